@@ -1,0 +1,1 @@
+"""Speed, quality and memory of emlib beside its peers. Run `python -m benchmarks --help`."""

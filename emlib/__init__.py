@@ -1,0 +1,44 @@
+"""Find the metabolic pathways behind flux and expression data."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `emlib --help` imports no numerical library.
+_HOMES = {
+    "EmlibError": "errors",
+    "InputError": "errors",
+    "LimitError": "errors",
+    "Network": "network.model",
+    "elementary_modes": "network.modes",
+    "map_expression": "network.expression",
+    "read_network": "io.models",
+    "read_table": "io.tables",
+    "check_input": "io.check",
+    "PCA": "methods.pca",
+    "PMFA": "methods.pmfa",
+    "SPMFA": "methods.pmfa",
+    "GMF": "methods.gmf",
+    "PEMA": "methods.pema",
+    "ModeActivity": "methods.activity",
+    "certify": "methods.certificate",
+    "score_modes": "evaluation.ranking",
+    "ranking_metrics": "evaluation.ranking",
+    "explained_variance": "evaluation.variance",
+    "noise_sweep": "evaluation.sweep",
+}
+_PACKAGES = ["datasets", "evaluation", "plots"]
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"emlib.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"emlib.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'emlib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

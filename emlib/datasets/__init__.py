@@ -1,0 +1,17 @@
+"""The published and the simulated studies, and models of noise."""
+
+from emlib.datasets.genome import load_genome
+from emlib.datasets.noise import NOISE_MODELS, add_noise
+from emlib.datasets.pichia import load_pichia, pichia_network
+from emlib.datasets.saccharomyces import load_saccharomyces
+from emlib.datasets.study import Study
+
+__all__ = [
+    "NOISE_MODELS",
+    "Study",
+    "add_noise",
+    "load_genome",
+    "load_pichia",
+    "load_saccharomyces",
+    "pichia_network",
+]

@@ -1,0 +1,48 @@
+"""Finding, downloading and verifying the three published data files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pooch
+from scipy.io import loadmat
+
+from emlib.errors import InputError
+
+BASE_URL = (
+    "https://raw.githubusercontent.com/aalto-ics-kepaco/PMFA/"
+    "a1c072ed5d03ab953fc3d85a6d9412415b4f86a6/Data/"
+)
+PICHIA = "PichiaPastorisSimulated.mat"
+SACCHAROMYCES = "SaccharomycesFluxomicData.mat"
+YEAST = "SaccharomycesOxygenSeriesData.mat"
+SHA256 = {
+    PICHIA: "d3934ed4c13e5ce9d6525ca872ce08f33dfcbe9e989387cf8f0a6e019fb45c07",
+    SACCHAROMYCES: "6372933e9a623af07a9bbf60bf2f86f1f272ce93bfb8287d13e5863657fda9e8",
+    YEAST: "59a742ffc32233df624a1172ddf639aa1307db68f1baa7f53b7ac4972785a6a0",
+}
+
+
+def fetch(name: str) -> Path:
+    """The verified file: from the folder that EMLIB_DATA names, or else downloaded once."""
+    folder = os.environ.get("EMLIB_DATA")
+    path = Path(folder or pooch.os_cache("emlib")).expanduser().absolute() / name
+    remedy = f"Download {BASE_URL}{name} and save it as {path}"
+    if folder:
+        # That folder is the user's, so nothing is ever written to it.
+        if not path.is_file():
+            raise InputError(f"{name} is not in the folder that EMLIB_DATA names. {remedy}")
+        if pooch.file_hash(str(path)) != SHA256[name]:
+            raise InputError(f"{name} is damaged: its SHA-256 hash is wrong. {remedy}")
+        return path
+    try:
+        return Path(pooch.retrieve(BASE_URL + name, SHA256[name], name, path.parent))
+    except OSError as error:
+        raise InputError(f"{name} could not be downloaded. {remedy}") from error
+    except ValueError as error:
+        raise InputError(f"{name} arrived damaged: its SHA-256 hash is wrong. {remedy}") from error
+
+
+def read_struct(name: str, struct: str) -> dict[str, Any]:
+    """The fields of a published file's MATLAB struct."""
+    return loadmat(fetch(name), simplify_cells=True)[struct]

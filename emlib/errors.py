@@ -1,0 +1,22 @@
+"""The errors that emlib raises on purpose. Commands print them without a traceback."""
+
+from collections.abc import Iterable
+
+
+class EmlibError(Exception):
+    """Something the user can put right; the message says what."""
+
+
+class InputError(EmlibError, ValueError):
+    """A file, table or parameter is unusable or ambiguous."""
+
+
+class LimitError(InputError):
+    """The input is larger than a stated limit."""
+
+
+def examples(items: Iterable[object], most: int = 4) -> str:
+    """Quote the first few items, for a message."""
+    quoted = [repr(str(item)[:60]) for item in items]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more

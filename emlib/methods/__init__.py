@@ -1,0 +1,1 @@
+"""The estimators, each a thin class over solvers that take plain arrays."""

@@ -1,0 +1,1 @@
+"""Metabolic networks, their gene rules and their elementary modes."""

@@ -1,0 +1,169 @@
+"""The metabolic network that every method works on."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from emlib.errors import InputError, LimitError, examples
+from emlib.network.equations import parse_equations
+
+if TYPE_CHECKING:
+    import cobra
+
+MAX_REACTIONS = 100_000
+
+
+class Network:
+    """A stoichiometric matrix, and the direction in which each reaction may run.
+
+    Parameters
+    ----------
+    stoichiometry
+        Balanced metabolites × reactions, dense or sparse.
+    lower, upper
+        Flux bounds, one per reaction or one for all. The methods use only their signs.
+    reactions, metabolites
+        Ids. By default ``R1, R2, …`` and ``M1, M2, …``.
+    names, subsystems, rules
+        Text for each reaction: its readable name, its pathway, and its gene rule.
+    external
+        The coefficients of species that are not balanced, as
+        ``{reaction: {species: coefficient}}``. They serve to name modes.
+    metabolite_names
+        A readable name for each metabolite.
+
+    Examples
+    --------
+    >>> net = Network.from_equations('''
+    ...     uptake: -> A
+    ...     isomerase: A <-> B
+    ...     export: B ->
+    ... ''')
+    >>> net
+    <Network: 2 metabolites, 3 reactions>
+    >>> net.reversible.tolist()
+    [False, True, False]
+    """
+
+    def __init__(
+        self,
+        stoichiometry: Any,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        reactions: Iterable[str] | None = None,
+        metabolites: Iterable[str] | None = None,
+        *,
+        names: Iterable[str] | None = None,
+        subsystems: Iterable[str] | None = None,
+        rules: Iterable[str] | None = None,
+        external: Mapping[str, Mapping[str, float]] | None = None,
+        metabolite_names: Iterable[str] | None = None,
+    ) -> None:
+        if np.ndim(stoichiometry) != 2 or np.shape(stoichiometry)[1] == 0:
+            raise InputError("The stoichiometry must be a matrix of metabolites × reactions.")
+        rows, columns = np.shape(stoichiometry)
+        if columns > MAX_REACTIONS:
+            raise LimitError(
+                f"The network has {columns:,} reactions; the limit is {MAX_REACTIONS:,}."
+            )
+        if isinstance(stoichiometry, pd.DataFrame):
+            reactions = stoichiometry.columns if reactions is None else reactions
+            metabolites = stoichiometry.index if metabolites is None else metabolites
+        self.stoichiometry = sparse.csr_array(stoichiometry, dtype=float, copy=True)
+        self.stoichiometry.eliminate_zeros()
+        if not np.isfinite(self.stoichiometry.data).all():
+            raise InputError("The stoichiometry holds a value that is not a finite number.")
+        self.reactions = _ids(reactions, columns, "reaction", "R")
+        self.metabolites = _ids(metabolites, rows, "metabolite", "M")
+        self.lower = _bounds(lower, columns, "lower")
+        self.upper = _bounds(upper, columns, "upper")
+        if (crossed := self.lower > self.upper).any():
+            raise InputError(
+                f"The lower bound exceeds the upper for {examples(self.reactions[crossed])}."
+            )
+        self.names = _texts(names, self.reactions, "names", self.reactions)
+        self.subsystems = _texts(subsystems, self.reactions, "subsystems")
+        self.rules = _texts(rules, self.reactions, "rules")
+        self.metabolite_names = _texts(
+            metabolite_names, self.metabolites, "metabolite_names", self.metabolites
+        )
+        self.external = {key: dict(value) for key, value in (external or {}).items()}
+
+    @classmethod
+    def from_equations(cls, text: str | Iterable[str]) -> Self:
+        """Build a network from one equation a line, such as ``pgi: G6P <-> F6P``."""
+        return cls(**parse_equations(text if isinstance(text, str) else "\n".join(text)))
+
+    @classmethod
+    def from_cobra(cls, model: "cobra.Model") -> Self:
+        """Build a network from a cobra model, which is left unchanged."""
+        from cobra.util import create_stoichiometric_matrix
+
+        reactions, metabolites = model.reactions, model.metabolites
+        return cls(
+            create_stoichiometric_matrix(model, array_type="lil"),
+            reactions.list_attr("lower_bound"),
+            reactions.list_attr("upper_bound"),
+            reactions.list_attr("id"),
+            metabolites.list_attr("id"),
+            names=reactions.list_attr("name"),
+            subsystems=reactions.list_attr("subsystem"),
+            rules=reactions.list_attr("gene_reaction_rule"),
+            metabolite_names=metabolites.list_attr("name"),
+        )
+
+    @property
+    def forward(self) -> np.ndarray:
+        """Which reactions may carry a positive flux."""
+        return self.upper > 0
+
+    @property
+    def backward(self) -> np.ndarray:
+        """Which reactions may carry a negative flux."""
+        return self.lower < 0
+
+    @property
+    def reversible(self) -> np.ndarray:
+        """Which reactions may run both ways."""
+        return self.forward & self.backward
+
+    def to_frame(self) -> pd.DataFrame:
+        """The stoichiometric matrix, dense and labelled."""
+        return pd.DataFrame(self.stoichiometry.toarray(), self.metabolites, self.reactions)
+
+    def __repr__(self) -> str:
+        rows, columns = self.stoichiometry.shape
+        return f"<Network: {rows:,} metabolites, {columns:,} reactions>"
+
+
+def _ids(given: Iterable[str] | None, count: int, kind: str, prefix: str) -> pd.Index:
+    if given is None:
+        given = (f"{prefix}{number + 1}" for number in range(count))
+    ids = pd.Index([str(item) for item in given], name=kind, dtype=object)
+    if len(ids) != count:
+        raise InputError(f"The stoichiometry has {count} {kind}s, but {len(ids)} ids are given.")
+    if ids.has_duplicates:
+        raise InputError(f"These {kind} ids occur twice: {examples(ids[ids.duplicated()])}.")
+    return ids
+
+
+def _bounds(given: ArrayLike, count: int, side: str) -> np.ndarray:
+    bounds = np.array(given, dtype=float)
+    if bounds.shape not in {(), (count,)} or np.isnan(bounds).any():
+        raise InputError(f"'{side}' must be one number, or one for each of {count} reactions.")
+    return np.full(count, bounds)
+
+
+def _texts(
+    given: Iterable[str] | None, index: pd.Index, what: str, default: Iterable[str] | None = None
+) -> pd.Series:
+    texts = [""] * len(index) if given is None else [text or "" for text in given]
+    if len(texts) != len(index):
+        raise InputError(f"'{what}' must hold {len(index)} entries, not {len(texts)}.")
+    if default is not None:
+        texts = [text or fallback for text, fallback in zip(texts, default, strict=True)]
+    return pd.Series(texts, index, dtype=object)
