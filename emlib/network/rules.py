@@ -1,0 +1,81 @@
+"""Gene rules, such as ``(b0001 and b0002) or b0003``."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from emlib.errors import InputError, LimitError
+
+MAX_RULE_NESTING = 100
+
+_OPERATORS = {"and": "and", "&": "and", "&&": "and", "or": "or", "|": "or", "||": "or"}
+# A bracket that a gene's name both opens and closes is part of it, as in yeast's tL(CAA)A.
+_TOKEN = re.compile(
+    r"(?:and|or)(?=\()|[^\s()&|]+(?:\([^\s()&|]+\)[^\s()&|]*)*|&&?|\|\|?|[()]", re.IGNORECASE
+)
+
+
+class Combination(NamedTuple):
+    """Subunits that are all needed ("and"), or isoenzymes of which any will do ("or")."""
+
+    operator: str
+    parts: tuple["Rule", ...]
+
+
+Rule = str | Combination
+
+
+def parse_rule(text: str) -> Rule:
+    """Turn a rule into a gene's id or a tree of them. AND binds more tightly than OR.
+
+    The operators may be written in any case, or as ``&`` and ``|``. An id is any run of
+    characters without a space.
+
+    Examples
+    --------
+    >>> rule = parse_rule("YAL012W OR (HGNC:1.2 and 4-b)")
+    >>> rule.operator, sorted(genes_of(rule))
+    ('or', ['4-b', 'HGNC:1.2', 'YAL012W'])
+    """
+    # One entry per open bracket: its alternatives so far, each a list of subunits.
+    stack: list[list[list[Rule]]] = [[[]]]
+    expects_gene = True
+    for token in _TOKEN.findall(text):
+        operator = _OPERATORS.get(token.lower())
+        if expects_gene == (operator is not None or token == ")"):
+            expected = "a gene" if expects_gene else "'and' or 'or'"
+            raise InputError(f"expected {expected} before {token[:60]!r}.")
+        expects_gene = operator is not None or token == "("
+        if token == "(":
+            if len(stack) > MAX_RULE_NESTING:
+                raise LimitError(f"its brackets nest deeper than the limit of {MAX_RULE_NESTING}.")
+            stack.append([[]])
+        elif token == ")":
+            if len(stack) == 1:
+                raise InputError("a bracket is closed that was never opened.")
+            closed = _close(stack.pop())
+            stack[-1][-1].append(closed)
+        elif operator == "or":
+            stack[-1].append([])
+        elif operator is None:
+            stack[-1][-1].append(token)
+    if expects_gene or len(stack) > 1:
+        raise InputError("it ends too early.")
+    return _close(stack[0])
+
+
+def genes_of(rule: Rule) -> Iterator[str]:
+    """Every gene that a parsed rule mentions."""
+    if isinstance(rule, str):
+        yield rule
+    else:
+        for part in rule.parts:
+            yield from genes_of(part)
+
+
+def _close(alternatives: list[list[Rule]]) -> Rule:
+    return _combine("or", [_combine("and", subunits) for subunits in alternatives])
+
+
+def _combine(operator: str, parts: list[Rule]) -> Rule:
+    return parts[0] if len(parts) == 1 else Combination(operator, tuple(parts))
