@@ -2,6 +2,7 @@
 
 from emlib.datasets.genome import load_genome
 from emlib.datasets.noise import NOISE_MODELS, add_noise
+from emlib.datasets.oxygen import simulate_oxygen_series
 from emlib.datasets.pichia import load_pichia, pichia_network
 from emlib.datasets.saccharomyces import load_saccharomyces
 from emlib.datasets.study import Study
@@ -14,4 +15,5 @@ __all__ = [
     "load_pichia",
     "load_saccharomyces",
     "pichia_network",
+    "simulate_oxygen_series",
 ]

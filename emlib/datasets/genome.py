@@ -6,14 +6,20 @@ from typing import Any
 import pandas as pd
 
 from emlib.datasets.files import YEAST, read_struct
+from emlib.datasets.oxygen import simulate_oxygen_series
 from emlib.datasets.study import Study, check_source
 from emlib.network.model import Network
 
 
 def load_genome(data: str = "simulated", *, seed: int = 0) -> Study:
-    """Load gene expression over oxygen levels, on a genome-scale network."""
+    """Load gene expression at several levels of oxygen, on a genome-scale network.
+
+    ``"published"`` is the yeast series that the authors of PMFA used. ``"simulated"`` is
+    `simulate_oxygen_series`. The sample sheet gives each sample's ``series``, its ``oxygen`` in
+    per cent (for a shift, before it began) and the ``hours`` since the shift.
+    """
     check_source(data)
-    return _published()
+    return _published() if data == "published" else simulate_oxygen_series(seed)
 
 
 def _published() -> Study:

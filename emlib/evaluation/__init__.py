@@ -1,0 +1,38 @@
+"""Judging fitted methods: rankings of modes, variance, balance, and sweeps over noise."""
+
+from emlib.evaluation.components import (
+    compare_methods,
+    leading_reactions,
+    subsystem_shares,
+    trade_off,
+)
+from emlib.evaluation.ranking import (
+    RankingMetrics,
+    baseline_scores,
+    metrics_table,
+    rank_modes,
+    ranking_metrics,
+    rotation_spread,
+    score_modes,
+)
+from emlib.evaluation.sweep import noise_sweep, summarise_sweep, thesis_methods
+from emlib.evaluation.variance import explained_variance, variance_curves
+
+__all__ = [
+    "RankingMetrics",
+    "baseline_scores",
+    "compare_methods",
+    "explained_variance",
+    "leading_reactions",
+    "metrics_table",
+    "noise_sweep",
+    "rank_modes",
+    "ranking_metrics",
+    "rotation_spread",
+    "score_modes",
+    "subsystem_shares",
+    "summarise_sweep",
+    "thesis_methods",
+    "trade_off",
+    "variance_curves",
+]

@@ -1,0 +1,157 @@
+"""Repeating the experiment of finding active modes over noise levels and draws."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emlib.datasets.noise import add_noise, check_noise
+from emlib.datasets.pichia import mix_modes
+from emlib.datasets.study import Study
+from emlib.errors import InputError
+from emlib.evaluation.ranking import baseline_scores, rank_modes, ranking_metrics
+from emlib.evaluation.variance import explained_variance
+
+_COLUMNS = ["noise_model", "noise", "draw", "method", "AUC", "AP", "variance"]
+
+
+def thesis_methods(study: Study, n_components: int = 3, lam: float | str = 5.0) -> dict[str, Any]:
+    """The four methods that the thesis compares, unfitted. `lam` is PMFA's.
+
+    GMF chooses its λ as the thesis does, by the least leave-one-out error.
+    """
+    from emlib.methods.gmf import GMF
+    from emlib.methods.pca import PCA
+    from emlib.methods.pema import PEMA
+    from emlib.methods.pmfa import PMFA
+
+    return {
+        "PCA": PCA(n_components),
+        "PMFA": PMFA(study.network, n_components, lam=lam),
+        "PEMA": PEMA(study.modes, n_components),
+        "GMF": GMF(study.network, n_components, lam="min"),
+    }
+
+
+def noise_sweep(
+    study: Study,
+    methods: Mapping[str, Any],
+    noise: Sequence[float] = (0, 0.1, 0.2, 0.5),
+    *,
+    draws: int = 50,
+    noise_models: Sequence[str] = ("uniform",),
+    random_active: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Add fresh noise to a study's true fluxes again and again, and score every method each time.
+
+    Parameters
+    ----------
+    study
+        A study whose truth is known, such as `load_pichia` returns.
+    methods
+        Unfitted estimators by name. The two `baseline_scores` are always added.
+    noise, noise_models
+        The levels and kinds of noise; see `add_noise`.
+    draws
+        Repeats at each level. A draw uses the same random numbers at every level.
+    random_active
+        Give each draw its own active modes, picked at random and mixed in the study's design.
+    seed, n_jobs
+        The numbers depend on the seed, and not on the number of joblib workers or their backend.
+    progress
+        Show a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        A row per ``noise_model``, ``noise``, ``draw`` and ``method``, with ``AUC``, ``AP`` and
+        the span ``variance`` of the noisy data. For a method without components, that is the
+        variance in the span of its three best modes.
+
+    Examples
+    --------
+    >>> import emlib
+    >>> study = emlib.datasets.load_pichia()
+    >>> sweep = noise_sweep(study, {"PCA": emlib.PCA()}, [0.1, 0.2], draws=5, progress=False)
+    >>> sweep.query("method == 'PCA'").groupby("noise").size().tolist()
+    [5, 5]
+    """
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    if study.design is None:
+        raise InputError("A sweep needs a study whose active modes are known.")
+    settings = list(product(noise_models, noise))
+    if draws < 1 or not settings:
+        raise InputError("A sweep needs at least one draw, noise level and noise model.")
+    for model, level in settings:
+        check_noise(level, model)
+    tasks = (
+        delayed(_draw)(study, methods, settings, random_active, seed, draw) for draw in range(draws)
+    )
+    results = Parallel(n_jobs, return_as="generator")(tasks)
+    bar = tqdm(results, "noise draws", draws, disable=not progress)
+    return pd.DataFrame([row for rows in bar for row in rows], columns=_COLUMNS)
+
+
+def _draw(
+    study: Study,
+    methods: Mapping[str, Any],
+    settings: list[tuple[str, float]],
+    random_active: bool,
+    seed: int,
+    draw: int,
+) -> list[tuple]:
+    from threadpoolctl import threadpool_limits
+
+    modes: pd.DataFrame = study.modes
+    design: pd.DataFrame = study.design
+    truth: pd.DataFrame = study.truth
+    mixing, noise_seed = np.random.SeedSequence([seed, draw]).spawn(2)
+    if random_active:
+        rng = np.random.default_rng(mixing)
+        design = design.iloc[:, rng.permutation(len(modes))].set_axis(modes.index, axis=1)
+        truth = mix_modes(modes, design, rng)
+    active = design.any().to_numpy()
+    rows, scored = [], {}
+    # One thread, so that sums are taken in the same order in every worker.
+    with threadpool_limits(1):
+        for model, level in settings:
+            key = (model, level) if level else None  # without noise, all models are the same
+            if key not in scored:
+                X = add_noise(truth, level, model, np.random.default_rng(noise_seed))
+                scored[key] = _score(methods, X, modes, active)
+            rows += [(model, level, draw, *row) for row in scored[key]]
+    return rows
+
+
+def _score(
+    methods: Mapping[str, Any], X: pd.DataFrame, modes: pd.DataFrame, active: np.ndarray
+) -> list[tuple]:
+    from sklearn.base import clone
+
+    scores, variance = {}, {}
+    for name, method in methods.items():
+        model = clone(method).fit(X)
+        scores[name] = rank_modes(model, modes)
+        by_activity = hasattr(model, "activity_")
+        loadings = modes.loc[scores[name].nlargest(3).index] if by_activity else model.loadings_
+        variance[name] = explained_variance(X, loadings)[-1]
+    scores |= baseline_scores(modes)
+    metrics = {name: ranking_metrics(score, active) for name, score in scores.items()}
+    return [(name, m.auc, m.ap, variance.get(name, np.nan)) for name, m in metrics.items()]
+
+
+def summarise_sweep(sweep: pd.DataFrame, measure: str = "AUC") -> pd.DataFrame:
+    """The ``mean`` of a measure over the draws, and the 5th and 95th percentiles.
+
+    The percentiles, ``low`` and ``high``, bound where a single experiment lands nine times in ten.
+    """
+    groups = sweep.groupby(["noise_model", "method", "noise"], sort=False)[measure]
+    summary = {"mean": groups.mean(), "low": groups.quantile(0.05), "high": groups.quantile(0.95)}
+    return pd.DataFrame(summary).dropna()
