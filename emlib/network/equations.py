@@ -11,70 +11,60 @@
 
 A line holds an id, an equation, and optionally a name and a gene rule. A heading in brackets
 gives the subsystem of the lines below it. An empty side stands for the surroundings.
+Spaces go around each + and after a coefficient, because NAD+ and 3PG are names.
 """
 
 import re
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from emlib.errors import InputError
+from emlib.errors import InputError, examples
+from emlib.network.records import Reaction, assemble, check_count
 
 _BOUNDS = {
-    **dict.fromkeys(["<->", "<-->", "<=>", "<==>", "⇌", "↔", "="], (-np.inf, np.inf)),
-    **dict.fromkeys(["->", "-->", "=>", "==>", "→"], (0.0, np.inf)),
-    **dict.fromkeys(["<-", "<--", "<=", "←"], (-np.inf, 0.0)),
+    **dict.fromkeys(["<->", "<-->", "<=>", "<==>", "⇌", "⇄", "↔", "⇔", "="], (-np.inf, np.inf)),
+    **dict.fromkeys(["->", "-->", "=>", "==>", "→", "⟶", "⇒"], (0.0, np.inf)),
+    **dict.fromkeys(["<-", "<--", "<=", "<==", "←"], (-np.inf, 0.0)),
 }
 _ARROW = re.compile("|".join(sorted(_BOUNDS, key=len, reverse=True)))
-_TERM = re.compile(r"(?:(\d+/[1-9]\d*|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s+)?(\S+)")
+_NUMBER = r"\d{1,20}/[1-9]\d{0,20}|(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
+_TERM = re.compile(rf"(?:({_NUMBER}) (?:\* )?)?(\S+)")
+# No name is a bare number, holds a part of an arrow or of a sum, or ends in a separator.
+_NOT_A_NAME = re.compile(r"^[-+.,\d]+$|^[+*]|[<>*]|\+\w|[,;]$")
 
 
 def parse_equations(text: str) -> dict[str, Any]:
     """Turn equations into the arguments of `Network`."""
     external: set[str] = set()
     subsystem = ""
-    rows = []
-    for number, raw in enumerate(text.splitlines(), 1):
+    reactions: dict[str, Reaction] = {}
+    for number, raw in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
         line = raw.partition("#")[0].strip()
         label, _, rest = (part.strip() for part in line.partition(":"))
         if not line:
             continue
-        if line.startswith("[") and line.endswith("]"):
+        if line.startswith("[") and line.endswith("]") and not _ARROW.search(rest):
             subsystem = line[1:-1].strip()
         elif label.lower() == "external":
             external.update(rest.replace(",", " ").split())
         else:
-            equation, name, rule = (part.strip() for part in f"{rest}||".split("|")[:3])
+            equation, name, rule = (part.strip() for part in [*rest.split("|", 2), "", ""][:3])
             try:
-                rows.append((label, *_parse_equation(equation), name, subsystem, rule))
+                if not label or label in reactions:
+                    raise InputError("each reaction needs an id of its own before the colon.")
+                terms, lower, upper = _parse_equation(equation)
             except InputError as error:
                 raise InputError(f"Line {number}, {line[:80]!r}: {error}") from None
-    if not rows:
+            reactions[label] = Reaction(label, terms, lower, upper, name, subsystem, rule)
+            check_count(len(reactions))
+    if not reactions:
         raise InputError("There are no equations. Write one a line, such as 'pgi: G6P <-> F6P'.")
-    ids, terms, lower, upper, names, subsystems, rules = zip(*rows, strict=True)
-    balanced = dict.fromkeys(key for term in terms for key in term if key not in external)
-    row_of = {species: row for row, species in enumerate(balanced)}
-    stoichiometry = sparse.dok_array((len(balanced), len(ids)))
-    outside: dict[str, dict[str, float]] = {}
-    for column, term in enumerate(terms):
-        for species, coefficient in term.items():
-            if species in external:
-                outside.setdefault(ids[column], {})[species] = coefficient
-            else:
-                stoichiometry[row_of[species], column] = coefficient
-    return {
-        "stoichiometry": stoichiometry,
-        "lower": lower,
-        "upper": upper,
-        "reactions": ids,
-        "metabolites": list(balanced),
-        "names": names,
-        "subsystems": subsystems,
-        "rules": rules,
-        "external": outside,
-    }
+    uses = Counter(species for reaction in reactions.values() for species in reaction.terms)
+    _check_spelling(uses, external)
+    return assemble(list(reactions.values()), dict.fromkeys(uses, ""), external)
 
 
 def _parse_equation(equation: str) -> tuple[dict[str, float], float, float]:
@@ -83,10 +73,28 @@ def _parse_equation(equation: str) -> tuple[dict[str, float], float, float]:
         raise InputError("expected 'id: left -> right' with one arrow: ->, <-> or <-.")
     coefficients: dict[str, float] = {}
     for sign, side in zip((-1, 1), equation.split(arrows[0]), strict=True):
-        for term in re.split(r"\s\+\s", side) if side.strip() else []:
-            match = _TERM.fullmatch(term.strip())
-            if not match:
-                raise InputError(f"{term.strip()!r} is not a term such as 'ATP' or '0.5 O2'.")
+        for term in " ".join(side.split()).split(" + ") if side.strip() else []:
+            match = _TERM.fullmatch(term)
+            if not match or _NOT_A_NAME.search(match[2]):
+                raise InputError(
+                    f"{term[:60]!r} is not a term such as 'ATP' or '0.5 O2'. "
+                    "Join terms with ' + ', and write names without spaces."
+                )
             amount = sign * float(Fraction(match[1] or 1))
             coefficients[match[2]] = coefficients.get(match[2], 0.0) + amount
+    if not coefficients:
+        raise InputError("both sides are empty.")
     return coefficients, *_BOUNDS[arrows[0]]
+
+
+def _check_spelling(uses: Counter[str], external: set[str]) -> None:
+    """Refuse the slips that would silently block a reaction."""
+    if unused := sorted(external - uses.keys()):
+        raise InputError(f"These are listed as external but occur nowhere: {examples(unused)}.")
+    for species, count in uses.items():
+        glued = re.fullmatch(r"([\d.]+)(\D.*)", species)
+        if glued and glued[2] in uses and count == 1 and species not in external:
+            raise InputError(
+                f"{species!r} occurs only once. If {glued[1]} is a coefficient, "
+                f"write '{glued[1]} {glued[2]}'."
+            )

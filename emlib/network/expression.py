@@ -1,57 +1,170 @@
 """From the expression of genes to a value for each reaction."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from emlib.errors import InputError
+from emlib.errors import InputError, examples
 from emlib.network.align import align
 from emlib.network.model import Network
 from emlib.network.rules import Rule, genes_of, parse_rule
 
 _BASES = {"log2": 2.0, "log10": 10.0, "ln": np.e}
 SCALES = ("auto", "linear", *_BASES)
-# No abundance, in any unit, lies beyond 2 to this power or below its reciprocal.
-_LARGEST_LOGARITHM = 100
+_LARGEST_LOGARITHM = 100  # no abundance, in any unit, has a logarithm of this size
 
 
 def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd.DataFrame:
-    """Give each reaction the value of its gene rule."""
+    """Give each reaction the value of its gene rule.
+
+    A complex is as abundant as its scarcest subunit, so AND takes the minimum. Isoenzymes work
+    side by side, so OR takes the sum. Logarithms are added as abundances: on the log2 scale,
+    ``a or b`` is log₂(2ᵃ + 2ᵇ), and the result is on the scale of the input.
+
+    A missing gene, whether absent from the table or NaN in one sample, is left out of the rule:
+    ``a and b`` is then a, and so is ``a or b``. A reaction with no gene left is NaN in that
+    sample, and is not returned if that holds for all samples. Brackets may nest 100 deep.
+
+    Parameters
+    ----------
+    genes
+        Samples × genes, with the model's ids, as `read_table` returns it.
+    net
+        A network with gene rules.
+    scale
+        ``"linear"``, ``"log2"``, ``"log10"`` or ``"ln"``. With ``"auto"``, a table with negative
+        values cannot hold abundances and is taken as log2. Any other is added as it stands, as
+        in the published analysis, with a warning if it looks like logarithms. To act on that
+        likeness, give ``scale=guess_scale(genes)``.
+
+    Returns
+    -------
+    DataFrame
+        Samples × reactions, with the scale that was used in ``attrs["scale"]``.
+
+    Examples
+    --------
+    >>> net = Network.from_equations(["R1: A -> B | | a and b", "R2: B -> C | | a or b or c"])
+    >>> genes = pd.DataFrame({"a": [3.0, 3.0], "b": [3.0, np.nan]})
+    >>> map_expression(genes, net).to_numpy().tolist()
+    [[3.0, 6.0], [3.0, 3.0]]
+    >>> map_expression(genes, net, scale="log2")["R2"].round(9).tolist()
+    [4.0, 3.0]
+    """
     if scale not in SCALES:
         raise InputError(f"scale must be one of {', '.join(SCALES)}, not {scale!r}.")
+    if not isinstance(genes, pd.DataFrame):
+        raise InputError("The expression must be a DataFrame with the genes' ids as its columns.")
     rules = _parse_rules(net)
+    if not rules:
+        raise InputError("The model has no gene rules, so expression cannot be mapped onto it.")
     known = _genes(rules)
     measured = genes.loc[:, genes.columns.map(str).isin(known)]
     ids = measured.columns.map(str).unique()
     levels = np.ascontiguousarray(align(measured, ids, "The expression table").T)
-    if scale == "auto":
-        scale = "log2" if (levels < 0).any() else "linear"
+    if np.isnan(levels).all():
+        raise InputError(
+            f"None of the model's genes has a value. The table has {examples(genes.columns)} "
+            f"as its columns; the model has {examples(known)}."
+        )
+    scale = _settle_scale(scale, levels, ids)
     if scale != "linear":
         levels = _BASES[scale] ** levels
-    level_of = dict(zip(ids, levels, strict=True))
-    found = {key: _evaluate(rule, level_of) for key, rule in rules.items()}
-    found = {key: value for key, value in found.items() if value is not None}
+    level_of = {
+        gene: level for gene, level in zip(ids, levels, strict=True) if not np.isnan(level).all()
+    }
+    value_of = {text: _evaluate(rule, level_of) for text, rule in rules.items()}
+    found = {key: row for key, text in net.rules.items() if (row := value_of.get(text)) is not None}
     values = np.array(list(found.values()))
     if scale != "linear":
-        values = np.log(values) / np.log(_BASES[scale])
-    return pd.DataFrame(values.T, genes.index, pd.Index(found, name="reaction"))
+        values = np.log(values, out=values) / np.log(_BASES[scale])
+    X = pd.DataFrame(values.T, genes.index, pd.Index(list(found), name="reaction"))
+    X.attrs["scale"] = scale
+    return X
 
 
-def _parse_rules(net):
-    return {key: parse_rule(text) for key, text in net.rules.items() if text.strip()}
+def guess_scale(genes: pd.DataFrame | np.ndarray) -> str:
+    """Say whether expression values look ``"linear"`` or ``"log2"``.
+
+    Abundances are never negative, and across many genes they are skewed: a few lie far above
+    the rest. So a table is taken for logarithms if it has a negative value, or if 50 or more
+    genes all stay below 25, reach 5 at least, and have a mean within a quarter of their median
+    (zeros aside). The base cannot be told from the values; 2 is the usual one.
+
+    Examples
+    --------
+    >>> logs = np.random.default_rng(0).normal(8, 1.5, (4, 200))
+    >>> guess_scale(logs), guess_scale(2**logs)
+    ('log2', 'linear')
+    """
+    values = np.asarray(genes, float)
+    if (values < 0).any():
+        return "log2"
+    if values.shape[1] < 50 or (values >= 25).any() or not (values >= 5).any():
+        return "linear"
+    expressed = values[values > 0]
+    return "log2" if expressed.mean() < 1.25 * np.median(expressed) else "linear"
 
 
-def _genes(rules):
-    return pd.Index(dict.fromkeys(g for rule in rules.values() for g in genes_of(rule)))
+def model_genes(net: Network) -> pd.Index:
+    """The genes of a network's rules, in the order in which they first appear."""
+    return _genes(_parse_rules(net))
+
+
+def _parse_rules(net: Network) -> dict[str, Rule]:
+    rules: dict[str, Rule] = {}
+    for reaction, text in net.rules.items():
+        if text not in rules and text.strip("() \t\n"):
+            try:
+                rules[text] = parse_rule(text)
+            except InputError as error:
+                raise type(error)(
+                    f"The gene rule of {reaction!r}, {text[:60]!r}, cannot be read: {error}"
+                ) from None
+    return rules
+
+
+def _genes(rules: Mapping[str, Rule]) -> pd.Index:
+    genes = dict.fromkeys(gene for rule in rules.values() for gene in genes_of(rule))
+    return pd.Index(list(genes), name="gene", dtype=object)
+
+
+def _settle_scale(scale: str, levels: np.ndarray, genes: pd.Index) -> str:
+    negative = genes[(levels < 0).any(axis=1)]
+    huge = genes[(np.abs(levels) > _LARGEST_LOGARITHM).any(axis=1)]
+    if scale == "auto":
+        if len(negative) and len(huge):
+            raise InputError(
+                f"The expression is neither abundances, being negative for {examples(negative)}, "
+                f"nor logarithms, being beyond ±{_LARGEST_LOGARITHM} for {examples(huge)}."
+            )
+        if not len(negative) and guess_scale(levels.T) != "linear":
+            warnings.warn(
+                "The expression looks like logarithms, but is added as it stands. "
+                "Give scale='log2' (or 'log10' or 'ln') if it is, and scale='linear' if not.",
+                stacklevel=3,
+            )
+        return "log2" if len(negative) else "linear"
+    if scale == "linear" and len(negative):
+        raise InputError(f"A linear abundance cannot be negative, as for {examples(negative)}.")
+    if scale != "linear" and len(huge):
+        raise InputError(f"The values of {examples(huge)} are too large to be on a {scale} scale.")
+    return scale
 
 
 def _evaluate(rule: Rule, level_of: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """A rule's value in each sample, or None if none of its genes was measured."""
     if isinstance(rule, str):
         return level_of.get(rule)
     parts = [value for part in rule.parts if (value := _evaluate(part, level_of)) is not None]
     if len(parts) < 2:
         return parts[0] if parts else None
+    stacked = np.array(parts)
     if rule.operator == "and":
-        return np.fmin.reduce(parts)
-    return np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
+        return np.fmin.reduce(stacked)
+    total = stacked.sum(axis=0)
+    if np.isnan(total).any():
+        return np.where(np.isnan(stacked).all(axis=0), np.nan, np.nansum(stacked, axis=0))
+    return total

@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from emlib.errors import InputError, LimitError, examples
+from emlib.errors import InputError, examples
 from emlib.network.equations import parse_equations
+from emlib.network.records import check_count, cobra_arguments
 
 if TYPE_CHECKING:
     import cobra
-
-MAX_REACTIONS = 100_000
 
 
 class Network:
@@ -23,7 +22,7 @@ class Network:
     Parameters
     ----------
     stoichiometry
-        Balanced metabolites × reactions, dense or sparse.
+        Balanced metabolites × reactions, dense or sparse. At most 100,000 reactions.
     lower, upper
         Flux bounds, one per reaction or one for all. The methods use only their signs.
     reactions, metabolites
@@ -66,10 +65,7 @@ class Network:
         if np.ndim(stoichiometry) != 2 or np.shape(stoichiometry)[1] == 0:
             raise InputError("The stoichiometry must be a matrix of metabolites × reactions.")
         rows, columns = np.shape(stoichiometry)
-        if columns > MAX_REACTIONS:
-            raise LimitError(
-                f"The network has {columns:,} reactions; the limit is {MAX_REACTIONS:,}."
-            )
+        check_count(columns)
         if isinstance(stoichiometry, pd.DataFrame):
             reactions = stoichiometry.columns if reactions is None else reactions
             metabolites = stoichiometry.index if metabolites is None else metabolites
@@ -100,21 +96,12 @@ class Network:
 
     @classmethod
     def from_cobra(cls, model: "cobra.Model") -> Self:
-        """Build a network from a cobra model, which is left unchanged."""
-        from cobra.util import create_stoichiometric_matrix
+        """Build a network from a cobra model, which is left unchanged.
 
-        reactions, metabolites = model.reactions, model.metabolites
-        return cls(
-            create_stoichiometric_matrix(model, array_type="lil"),
-            reactions.list_attr("lower_bound"),
-            reactions.list_attr("upper_bound"),
-            reactions.list_attr("id"),
-            metabolites.list_attr("id"),
-            names=reactions.list_attr("name"),
-            subsystems=reactions.list_attr("subsystem"),
-            rules=reactions.list_attr("gene_reaction_rule"),
-            metabolite_names=metabolites.list_attr("name"),
-        )
+        cobra adds an exchange for each boundary species of an SBML file. These are left out,
+        unless their bounds were changed since, and the species are not balanced.
+        """
+        return cls(**cobra_arguments(model))
 
     @property
     def forward(self) -> np.ndarray:

@@ -1,0 +1,278 @@
+"""Checking a network, data and modes against each other before any analysis."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emlib.errors import InputError, examples
+from emlib.io.balance import blocked_reactions, doubtful_signs, residuals
+from emlib.network.align import align
+from emlib.network.model import Network
+
+IMBALANCE = 0.05  # as a share of the flux through a metabolite, or through all of them
+MODE_TOLERANCE = 1e-3  # as a share of a mode's largest flux; it allows for rounding
+_ROUNDING = 1e-3  # fluxes below this share of a sample's largest count as zero
+
+Finding = tuple[str, str, str]
+
+
+@dataclass(repr=False)
+class InputCheck:
+    """What `check_input` found. A field is empty if there is nothing to report or to check.
+
+    Attributes
+    ----------
+    findings
+        A row for each ``check``, with its ``status`` (ok, note or warning) and a ``detail``.
+    coverage
+        For each sample, the share of the network's reactions that have a value.
+    constant
+        The value of each reaction that is the same in every sample.
+    blocked
+        For each reaction that cannot carry flux: the ``reason`` (bounds, dead end or steady
+        state), and whether the data show it to be ``active`` all the same.
+    against_direction
+        The ``reaction``, ``sample`` and ``value`` of each flux that runs against its bounds.
+    imbalance
+        For each sample, Σ|S v| as a share of Σ|S||v| over the balances that can be checked,
+        after giving the unmeasured reactions the values that fit best. NaN if none can be.
+    unbalanced
+        That share for each metabolite at which it passes 5%, over all samples.
+    doubtful_signs
+        For each reaction whose sign seems flipped, the metabolite that shows it.
+    mode_violations
+        Modes × metabolites: S e, for the modes and metabolites at which it is not zero.
+    """
+
+    findings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    coverage: pd.Series = field(default_factory=pd.Series)
+    constant: pd.Series = field(default_factory=pd.Series)
+    blocked: pd.DataFrame = field(default_factory=pd.DataFrame)
+    against_direction: pd.DataFrame = field(default_factory=pd.DataFrame)
+    imbalance: pd.Series = field(default_factory=pd.Series)
+    unbalanced: pd.Series = field(default_factory=pd.Series)
+    doubtful_signs: pd.Series = field(default_factory=pd.Series)
+    mode_violations: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            textwrap.fill(f"{status:8} {check}: {detail}", 100, subsequent_indent=" " * 9)
+            for check, status, detail in self.findings.itertuples(index=False)
+        )
+
+
+def check_input(
+    net: Network,
+    X: Any = None,
+    modes: Any = None,
+    deviations: Any = None,
+    kind: str = "flux",
+) -> InputCheck:
+    """Look for the faults that would mislead an analysis.
+
+    Blocked reactions are found by following dead ends and then, if at most 4,000 reactions
+    remain, exactly by linear programming. Only the signs of the bounds count.
+
+    Parameters
+    ----------
+    net
+        The network.
+    X
+        Samples × reactions, with NaN or no column where nothing was measured.
+    modes
+        Modes × reactions. They must balance to within a thousandth of their largest flux.
+    deviations
+        Standard deviations, shaped like X. What lies within three of them is no fault.
+    kind
+        ``"flux"``, or ``"expression"`` if X comes from `map_expression`. Expression has no
+        direction and obeys no balance, so those checks are left out.
+
+    Examples
+    --------
+    >>> net = Network.from_equations(["uptake: -> A", "enzyme: A -> B", "export: B ->"])
+    >>> X = pd.DataFrame({"uptake": [1.0, 2.0], "export": [1.0, -2.0]}, ["early", "late"])
+    >>> check = check_input(net, X)
+    >>> check.against_direction
+      reaction sample  value
+    0   export   late   -2.0
+    >>> check.imbalance.round(3).to_dict()
+    {'early': 0.0, 'late': 1.0}
+    """
+    if kind not in ("flux", "expression"):
+        raise InputError(f"kind must be 'flux' or 'expression', not {kind!r}.")
+    check, findings = InputCheck(), list[Finding]()
+    active = np.zeros(len(net.reactions), bool)
+    if X is not None:
+        data = pd.DataFrame(align(X, net.reactions), getattr(X, "index", None), net.reactions)
+        if data.isna().all(axis=None):
+            raise InputError("X holds no values.")
+        findings += _coverage(check, data)
+        if kind == "flux":
+            spread = _spread(deviations, data)
+            sizes = data.abs().fillna(0).to_numpy()
+            noise = np.maximum(3 * spread, _ROUNDING * sizes.max(axis=1, keepdims=True))
+            active = (sizes > noise).any(axis=0)
+            findings += _directions(check, net, data.where(sizes > noise))
+            findings += _balances(check, net, data, spread)
+    findings += _blocked(check, net, active)
+    if modes is not None:
+        findings += _modes(check, net, modes)
+    check.findings = pd.DataFrame(findings, columns=["check", "status", "detail"])
+    return check
+
+
+def _count(items: Any, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
+
+
+def _spread(deviations: Any, data: pd.DataFrame) -> np.ndarray:
+    if deviations is None:
+        return np.zeros(data.shape)
+    spread = align(deviations, data.columns, "deviations")
+    if len(spread) != len(data):
+        raise InputError(f"There are {len(data)} samples, but deviations for {len(spread)}.")
+    return np.nan_to_num(spread)
+
+
+def _coverage(check: InputCheck, data: pd.DataFrame) -> Iterator[Finding]:
+    check.coverage = data.notna().mean(axis=1).rename("coverage")
+    measured = data.loc[:, data.notna().any()]
+    detail = f"{measured.shape[1]:,} of {_count(data.columns, 'reaction')} have values"
+    detail += f", in {_count(data, 'sample')}."
+    if gaps := measured.isna().to_numpy().mean():
+        detail += f" Of their cells, {100 * gaps:.2g}% are empty."
+    if (check.coverage < 1).any():
+        detail += " What was not measured is treated as unknown, not as zero."
+    if len(empty := data.index[check.coverage == 0]):
+        yield "coverage", "warning", f"{detail} There is no value at all for {examples(empty)}."
+    else:
+        yield "coverage", "note" if (check.coverage < 1).any() else "ok", detail
+    check.constant = measured.max()[measured.max() == measured.min()].rename("value")
+    if check.constant.empty:
+        yield "constant reactions", "ok", "Every measured reaction varies between samples."
+    else:
+        status = "warning" if len(check.constant) == measured.shape[1] else "note"
+        detail = f"No variance comes from {_count(check.constant, 'reaction')} with one value"
+        yield (
+            "constant reactions",
+            status,
+            f"{detail} throughout: {examples(check.constant.index)}.",
+        )
+
+
+def _directions(check: InputCheck, net: Network, data: pd.DataFrame) -> Iterator[Finding]:
+    values = data.to_numpy()
+    columns, rows = np.nonzero((((values > 0) & ~net.forward) | ((values < 0) & ~net.backward)).T)
+    check.against_direction = wrong = pd.DataFrame(
+        {
+            "reaction": data.columns[columns],
+            "sample": data.index[rows],
+            "value": values[rows, columns],
+        }
+    )
+    if wrong.empty:
+        yield "directions", "ok", "Every flux runs in a direction that the model allows."
+        return
+    shares = wrong["value"].abs() / data.abs().max(axis=1).to_numpy()[rows]
+    reactions = wrong["reaction"][shares.sort_values(ascending=False).index].unique()
+    reaction, sample, value = wrong.loc[shares.idxmax()]
+    status = "warning" if shares.max() > IMBALANCE else "note"
+    advice = "Check the signs and the model's bounds."
+    yield "directions", status, (
+        f"The model forbids the direction of {_count(wrong, 'value')}, for {examples(reactions)}. "
+        f"The clearest is {value:.4g} for {reaction!r} in {str(sample)!r}. "
+        + (advice if status == "warning" else "All are small, and may be noise.")
+    )  # fmt: skip
+
+
+def _balances(
+    check: InputCheck, net: Network, data: pd.DataFrame, spread: np.ndarray
+) -> Iterator[Finding]:
+    S, values = net.stoichiometry, data.to_numpy()
+    excess = pd.DataFrame(np.abs(residuals(net, values)), data.index, net.metabolites)
+    # A metabolite between unmeasured reactions has no measured flux, but may share in the excess.
+    turnover = np.maximum(excess, np.abs(np.nan_to_num(values)) @ abs(S.T))
+    check.imbalance = (excess.sum(axis=1, min_count=1) / turnover.sum(axis=1).clip(1e-300)).rename(
+        "imbalance"
+    )
+    rounding = _ROUNDING * data.abs().max(axis=1).to_numpy()[:, None]
+    clear = excess > np.maximum(3 * np.sqrt(spread**2 @ S.power(2).T), rounding)
+    shares = excess[clear].sum() / turnover.sum()
+    check.unbalanced = shares[shares > IMBALANCE].sort_values(ascending=False).rename("imbalance")
+    checked = excess.columns[excess.notna().any()]
+    if checked.empty:
+        yield (
+            "balance",
+            "note",
+            "Too few reactions were measured to check any metabolite's balance.",
+        )
+    else:
+        detail = (
+            f"At the {_count(checked, 'metabolite')} that can be checked, production and use "
+            f"differ by at most {check.imbalance.max():.1%} of a sample's flux"
+        )
+        if check.unbalanced.empty:
+            yield "balance", "ok", f"{detail}."
+        else:
+            yield "balance", "warning", (
+                f"{detail}, in {str(check.imbalance.idxmax())!r}. Out of balance by over "
+                f"{IMBALANCE:.0%}: {examples(check.unbalanced.index, 6)}. "
+                "The cause may be noise, a wrong sign, or a fault in the model."
+            )  # fmt: skip
+    check.doubtful_signs = signs = doubtful_signs(net, values)
+    if not signs.empty:
+        yield "signs", "warning", (
+            f"The sign of {examples(signs.index)} seems flipped: with the opposite one, "
+            f"{examples(signs)} would balance. Compare the model's equations with yours."
+        )  # fmt: skip
+
+
+def _blocked(check: InputCheck, net: Network, active: np.ndarray) -> Iterator[Finding]:
+    reasons, complete = blocked_reactions(net)
+    check.blocked = reasons.to_frame().assign(
+        active=pd.Series(active, net.reactions)[reasons.index]
+    )
+    if reasons.empty:
+        detail = "can carry flux at steady state" if complete else "is free of dead ends"
+        yield "blocked reactions", "ok", f"Every reaction {detail}."
+        return
+    detail = (
+        f"{'' if complete else 'At least '}{len(reasons):,} of {_count(net.reactions, 'reaction')} "
+        "cannot carry flux at steady state within the model's bounds"
+    )
+    if len(used := reasons.index[check.blocked["active"]]):
+        detail += f", yet the data show flux through {examples(used)}. Is an uptake closed"
+        yield "blocked reactions", "warning", f"{detail}, or a coefficient wrong?"
+    else:
+        status = "warning" if 2 * len(reasons) > len(net.reactions) else "note"
+        yield "blocked reactions", status, f"{detail}: {examples(reasons.index)}."
+
+
+def _modes(check: InputCheck, net: Network, modes: Any) -> Iterator[Finding]:
+    values = np.nan_to_num(align(modes, net.reactions, "modes"), copy=False)
+    labels = modes.index if isinstance(modes, pd.DataFrame) else pd.RangeIndex(len(values))
+    tolerance = MODE_TOLERANCE * np.abs(values).max(axis=1, keepdims=True)
+    excess = values @ net.stoichiometry.T
+    wrong = np.abs(excess) > tolerance
+    rows, columns = wrong.any(axis=1), wrong.any(axis=0)
+    check.mode_violations = found = pd.DataFrame(
+        np.where(wrong[rows], excess[rows], 0)[:, columns], labels[rows], net.metabolites[columns]
+    )
+    faults = []
+    if not found.empty:
+        worst = found.abs().max().sort_values(ascending=False)
+        faults.append(
+            f"The balances fail for {len(found):,} of {_count(values, 'mode')}, by up to "
+            f"{worst.iloc[0]:.2g}, at {examples(worst.index, 6)}."
+        )
+    forbidden = ((values > tolerance) & ~net.forward) | ((values < -tolerance) & ~net.backward)
+    if len(reactions := net.reactions[forbidden.any(axis=0)]):
+        faults.append(f"Some modes run {examples(reactions)} against the model's bounds.")
+    if faults:
+        yield "modes", "warning", f"{' '.join(faults)} Either the model or the modes are wrong."
+    else:
+        yield "modes", "ok", f"The {_count(values, 'mode')} obey the balances and the directions."

@@ -1,0 +1,66 @@
+"""Writing a table that is safe to open in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emlib.io.files import FilePath
+
+# How a formula starts. Apostrophes in front count too, so that escaping can be undone.
+_FORMULA = re.compile(r"'*(?:\s*[-=+@]|[\t\r])")
+_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|^#')
+_CELLS_AT_ONCE = 500_000
+
+
+def write_table(frame: pd.DataFrame | pd.Series, path: FilePath) -> None:
+    """Write a table and its index as CSV.
+
+    Text that a spreadsheet would run as a formula, such as ``=1+1``, gets an apostrophe in
+    front, which emlib's readers take off again. Numbers are written in full, so they read back
+    exactly, and NaN as an empty cell. The file is UTF-8 with the byte-order mark that Excel needs.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "scores.csv")
+    ...     write_table(pd.DataFrame({"PC1": [-1.5, 2.0]}, ["=1+1", "wild type"]), path)
+    ...     print(path.read_text("utf-8-sig"))
+    ,PC1
+    '=1+1,-1.5
+    wild type,2
+    """
+    frame = pd.DataFrame(frame)
+    labels = frame.index.to_frame(index=False, allow_duplicates=True)
+    step = max(1, _CELLS_AT_ONCE // (frame.shape[1] + 1))
+    with Path(path).open("w", encoding="utf-8-sig", newline="") as stream:
+        stream.write(",".join(map(_cell, [*frame.index.names, *frame.columns])) + "\n")
+        for start in range(0, len(frame), step):
+            cells = np.hstack([_cells(part.iloc[start : start + step]) for part in (labels, frame)])
+            stream.writelines(",".join(row) + "\n" for row in cells.tolist())
+
+
+def unescape(cell: str) -> str:
+    """Take off the apostrophe that `write_table` puts before a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cells(frame: pd.DataFrame) -> np.ndarray:
+    if (frame.dtypes != np.float64).any():
+        return np.frompyfunc(_cell, 1, 1)(frame.to_numpy(object))
+    # Formatting takes the time, and modes hold few different numbers. NaN has the code -1.
+    codes, distinct = pd.factorize(frame.to_numpy().ravel())
+    texts = [repr(value).removesuffix(".0") for value in (distinct + 0.0).tolist()]
+    return np.array([*texts, ""], object)[codes].reshape(frame.shape)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value) is True:
+        return ""
+    text = str(value)
+    if not pd.api.types.is_number(value) and _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
