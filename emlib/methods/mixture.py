@@ -1,0 +1,114 @@
+"""What the methods that write samples as mixtures of given modes have in common."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from emlib.errors import InputError, LimitError, examples
+from emlib.methods.components import _match
+from emlib.methods.samples import weigh
+from emlib.network.align import align
+
+MAX_MODES = 1_000_000
+MAX_WEIGHTS = 20_000_000
+
+
+class ModeMixture(TransformerMixin, BaseEstimator):
+    """A model X ≈ T·E, where the rows of E are flux modes and the weights T are not negative.
+
+    A subclass sets `loadings_` to E in `fit`, and finds T in `_weigh`.
+    """
+
+    modes: Any
+    loadings_: pd.DataFrame
+
+    @property
+    def components_(self) -> np.ndarray:
+        """`loadings_` without its labels."""
+        return self.loadings_.to_numpy()
+
+    def transform(self, X: Any, deviations: Any = None) -> np.ndarray:
+        """Samples × modes: the non-negative weights, in the units of the given modes."""
+        check_is_fitted(self)
+        return self._weigh(*self._read(X, deviations))
+
+    def fit_transform(self, X: Any, y: None = None, deviations: Any = None) -> np.ndarray:
+        """Fit, and return the weights of the same samples."""
+        return self.fit(X, deviations=deviations).transform(X, deviations)
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Samples × reactions: the fluxes that weights X give, unmeasured reactions included."""
+        check_is_fitted(self)
+        weights = align(X, self.loadings_.index, "The table of weights")
+        return weights @ self.components_
+
+    def score(self, X: Any, y: None = None, deviations: Any = None) -> float:
+        """The share of ‖X‖² that the mixture explains, over the measured cells, as weighted."""
+        check_is_fitted(self)
+        return self._explained(*self._read(X, deviations))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The modes' labels, as text."""
+        check_is_fitted(self)
+        return self.loadings_.index.map(str).to_numpy(object)
+
+    def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _read(self, X: Any, deviations: Any) -> tuple[np.ndarray, np.ndarray]:
+        return read_samples(X, deviations, self.loadings_)
+
+    def _explained(self, values: np.ndarray, trust: np.ndarray) -> float:
+        residual = values - self._weigh(values, trust) @ self.components_
+        total = np.sum((trust * values) ** 2)
+        return float(1 - np.sum((trust * residual) ** 2) / total) if total else 1.0
+
+
+def read_modes(modes: Any, X: Any) -> pd.DataFrame:
+    """The modes as a checked table. An array takes its reactions from the columns of X."""
+    if np.ndim(modes) != 2 or 0 in np.shape(modes):
+        raise InputError("modes must be a table of modes × reactions, with at least one of each.")
+    if len(modes) > MAX_MODES:
+        raise LimitError(f"There are {len(modes):,} modes, and the limit is {MAX_MODES:,}.")
+    table = pd.DataFrame(modes)
+    if isinstance(X, pd.DataFrame) and not isinstance(modes, pd.DataFrame):
+        if X.shape[1] != table.shape[1]:
+            raise InputError(
+                f"X has {X.shape[1]:,} reactions and the modes have {table.shape[1]:,}. "
+                "Give the modes as a DataFrame, to match reactions by name."
+            )
+        table.columns = X.columns
+    if table.index.has_duplicates:
+        twice = examples(table.index[table.index.duplicated()])
+        raise InputError(f"These labels belong to more than one mode: {twice}.")
+    values = align(table, table.columns, "modes")
+    if (gaps := np.isnan(values).any(axis=1)).any():
+        raise InputError(f"These modes have empty cells: {examples(table.index[gaps])}.")
+    if (empty := ~values.any(axis=1)).any():
+        raise InputError(f"These modes carry no flux: {examples(table.index[empty])}.")
+    return pd.DataFrame(values, table.index, table.columns, copy=False)
+
+
+def read_samples(X: Any, deviations: Any, modes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The fluxes, and the trust in each. Both are 0 where nothing was measured.
+
+    Trust multiplies a cell's residual. It falls with the deviation, and is 1 for a typical cell.
+    """
+    values = align(X, modes.columns)
+    if len(values) * len(modes) > MAX_WEIGHTS:
+        raise LimitError(
+            f"{len(values):,} samples × {len(modes):,} modes is over the limit of {MAX_WEIGHTS:,}."
+        )
+    measured = ~np.isnan(values)
+    if not measured.any():
+        raise InputError("X holds no measurement.")
+    trust = measured.astype(float)
+    if deviations is not None:
+        used = measured.any(axis=0)
+        deviations = _match(deviations, X, modes.columns)
+        trust[:, used] = np.sqrt(weigh(values[:, used], deviations[:, used]).weights)
+        trust /= np.median(trust[measured])
+    return np.where(measured, values, 0.0), trust
