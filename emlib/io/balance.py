@@ -8,8 +8,8 @@ from scipy.sparse.linalg import splu
 
 from emlib.network.model import Network
 
-MAX_PROGRAMME_REACTIONS = 4_000  # left after dead ends; a linear programme on more takes too long
-_FACTORISED_REACTIONS = 60_000  # summed over the samples' different patterns of gaps
+MAX_PROGRAMME_REACTIONS = 30_000  # left after dead ends; over twice the largest human model
+_FACTORISED_REACTIONS = 250_000  # summed over the samples' different patterns of gaps
 _HUB = 15  # a metabolite with more reactions than this is a cofactor, or as good as one
 
 
@@ -114,9 +114,9 @@ def _outside_range(A: sparse.csr_array, B: np.ndarray) -> np.ndarray:
 def doubtful_signs(net: Network, values: np.ndarray) -> pd.Series:
     """Reactions whose opposite sign would balance a metabolite, and that metabolite.
 
-    Among the measured reactions alone, the flip must take away nine tenths of the metabolite's
-    imbalance over all samples, and must not open a balance that was closed. Unmeasured side
-    routes could explain the same numbers, so this is a hint, not a proof.
+    Among the measured reactions alone, the flip must take away 99% of the metabolite's imbalance
+    over all samples, and worsen no other balance, cofactors aside. Unmeasured side routes could
+    explain the same numbers, so this is a hint, not a proof.
     """
     fluxes = np.nan_to_num(values)
     S = net.stoichiometry.tocsc()
@@ -128,11 +128,9 @@ def doubtful_signs(net: Network, values: np.ndarray) -> pd.Series:
         entries = slice(*S.indptr[column : column + 2])
         rows = S.indices[entries]
         own = np.outer(fluxes[:, column], S.data[entries])
-        before, after, size = (
-            np.linalg.norm(part, axis=0)
-            for part in (excess[:, rows], excess[:, rows] - 2 * own, own)
-        )
-        closes, opens = (after < 0.1 * before) & ~hub[rows], (before < 0.5 * size) & ~hub[rows]
-        if closes.any() and not opens.any():
+        before = np.linalg.norm(excess[:, rows], axis=0)
+        after = np.linalg.norm(excess[:, rows] - 2 * own, axis=0)
+        closes = (after < 0.01 * before) & ~hub[rows]
+        if closes.any() and (after <= 1.01 * before)[~hub[rows]].all():
             found[net.reactions[column]] = net.metabolites[rows[closes][0]]
     return pd.Series(found, name="metabolite", dtype=object).rename_axis("reaction")

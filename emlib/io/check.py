@@ -74,7 +74,7 @@ def check_input(
 ) -> InputCheck:
     """Look for the faults that would mislead an analysis.
 
-    Blocked reactions are found by following dead ends and then, if at most 4,000 reactions
+    Blocked reactions are found by following dead ends and then, if at most 30,000 reactions
     remain, exactly by linear programming. Only the signs of the bounds count.
 
     Parameters
@@ -200,7 +200,10 @@ def _balances(
         "imbalance"
     )
     rounding = _ROUNDING * data.abs().max(axis=1).to_numpy()[:, None]
-    clear = excess > np.maximum(3 * np.sqrt(spread**2 @ S.power(2).T), rounding)
+    error = np.where(excess.notna(), np.sqrt(spread**2 @ S.power(2).T), 0)
+    # Unmeasured reactions pass one metabolite's error on to the next.
+    error = np.where(np.isnan(values) @ abs(S.T) > 0, error.max(1, initial=0)[:, None], error)
+    clear = excess > np.maximum(3 * error, rounding)
     shares = excess[clear].sum() / turnover.sum()
     check.unbalanced = shares[shares > IMBALANCE].sort_values(ascending=False).rename("imbalance")
     checked = excess.columns[excess.notna().any()]

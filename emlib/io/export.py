@@ -34,7 +34,7 @@ def write_table(frame: pd.DataFrame | pd.Series, path: FilePath) -> None:
     wild type,2
     """
     frame = pd.DataFrame(frame)
-    labels = frame.index.to_frame(index=False, allow_duplicates=True)
+    labels = frame.index.to_frame(index=False)
     step = max(1, _CELLS_AT_ONCE // (frame.shape[1] + 1))
     with Path(path).open("w", encoding="utf-8-sig", newline="") as stream:
         stream.write(",".join(map(_cell, [*frame.index.names, *frame.columns])) + "\n")

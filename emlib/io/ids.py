@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from unicodedata import normalize
 
 _ESCAPE = re.compile(r"__(\d{2,4})__")
 _PUNCTUATION = re.compile(r"(?:_[lr](?:paren|sqbkt)_|_dash_|[-–()\[\].\s_])+")
@@ -62,7 +63,7 @@ class Matcher:
         return from_sbml(label, self.prefix)
 
     def _folded(self, label: str) -> str:
-        return self._bare(label).casefold().removeprefix(self.prefix.lower())
+        return normalize("NFKC", self._bare(label)).casefold().removeprefix(self.prefix.lower())
 
     def _loose(self, label: str) -> str:
         label = self._folded(label)

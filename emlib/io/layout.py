@@ -1,48 +1,27 @@
-"""Finding the ids, the samples and the numbers in a grid of cells."""
+"""Telling the samples of a table from its titles, notes and annotation."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import itemgetter
 
 import numpy as np
 
-from emlib.errors import InputError, examples
+from emlib.errors import InputError
+from emlib.io.axis import HEADER_ROWS, ID_COLUMNS, Axis
 from emlib.io.grid import Grid
-from emlib.io.numbers import BREAK, is_gap, is_number, is_text, parse_numbers
-
-HEADER_ROWS = 100  # how far down the header may lie
-ID_COLUMNS = 12  # how far to the right the ids may lie, unless they come last
+from emlib.io.numbers import BREAK, is_blank, is_gap, is_number, is_text, parse_numbers
 
 # Headings of numbers that describe a gene or a reaction, or that sum up the samples.
+_LOCUS = re.compile(r"chr|chrom|chromosome(_name)?|strand")
+_POSITION = re.compile(r"(gene_)?(start|end)(_bp|_position)?")  # beside a locus; else, time points
 _NOT_A_SAMPLE = re.compile(
-    r"(gene|transcript|effective|exon)?_?(length|start|end)(_bp|_position)?|chr|chrom|strand"
-    r"|chromosome(_name)?|(entrez|ncbi|tax|gene)(_?gene)?_?(id)?|ec_?(number|code)s?"
+    rf"{_LOCUS.pattern}|(gene|transcript|effective|exon)?_?length"
+    r"|(entrez|ncbi|tax|gene)(_?gene)?_?(id)?|ec_?(number|code)s?"
     r"|(lower|upper)_?bound|reversible|(grand_)?total|sum|mean|average|median|basemean"
     r"|p_?val(ue)?|padj|adj_p_val|fdr|log2?_?(fc|fold_?change)|unnamed_\d+"
 )
 _SPREAD = re.compile(r"(.+)_(?:sd|std|stdev|std_dev|se|sem|error)")
-
-Finder = Callable[[str], list[str]]
-
-
-@dataclass
-class Axis:
-    """A row or column of a grid that holds ids of one kind."""
-
-    grid: Grid
-    kind: str
-    across: bool  # the ids run across a row, so that each row below is a sample
-    index: int
-    labels: list[str]
-    found: dict[int, list[str]]  # for each position that matches, the ids it may stand for
-    score: float
-
-    def place(self, position: int, sample: int | None = None) -> str:
-        """Where an id is, or its value in a sample."""
-        other = self.index if sample is None else sample
-        return self.grid.place(*((other, position) if self.across else (position, other)))
 
 
 @dataclass
@@ -55,33 +34,6 @@ class Block:
     ignored: list[str]  # headings of what lies among the samples but is not one
 
 
-def find_axis(grids: list[Grid], finders: Mapping[str, Finder]) -> Axis | None:
-    """The row or column that matches best. `finders` gives each kind's way to look up a label."""
-    axes = [axis for grid in grids for axis in _candidates(grid, finders)]
-    if not axes:
-        return None
-    # Samples may be named after a few reactions, as knock-outs are, so only close scores count.
-    top = max(axis.score for axis in axes)
-    rivals = [axis for axis in axes if 2 * axis.score > top]
-    if len(sheets := dict.fromkeys(axis.grid.sheet for axis in rivals)) > 1:
-        raise InputError(
-            f"Several sheets fit: {examples(sheets)}. Save one by itself, or name it with sheet=."
-        )
-    first = min(rivals, key=lambda axis: (axis.index, -axis.score))
-    for other in rivals:
-        if other.across != first.across:
-            raise InputError(
-                f"Both the rows and the columns are named like ids: {_matched(first)} and "
-                f"{_matched(other)}. Rename the samples."
-            )
-        if other.kind != first.kind and (other.index, other.score) == (first.index, first.score):
-            raise InputError(
-                f"{_matched(first)} name both reactions and genes of the model. "
-                "Give kind='flux' or kind='expression'."
-            )
-    return max((axis for axis in rivals if axis.kind == first.kind), key=lambda axis: axis.score)
-
-
 def read_block(axis: Axis, decimal: str | None) -> Block:
     """Read the samples that lie along an axis."""
     grid, positions = axis.grid, list(axis.found)
@@ -91,29 +43,30 @@ def read_block(axis: Axis, decimal: str | None) -> Block:
     else:
         lines = dict(enumerate(_transpose([grid.rows[row] for row in positions])))
         del lines[axis.index]
-    others = [key for key, line in lines.items() if not line.strip() or is_text(line)]
+    others = [key for key, line in lines.items() if is_blank(line) or is_text(line)]
     for key in others:
         del lines[key]
+    nothing = InputError(f"There are no samples with numbers for {axis.matched()}.")
     if not lines:
-        raise InputError(f"There are no numbers for {_matched(axis)}.")
+        raise nothing
     header, names = _find_names(axis, list(lines))
     _check_rows(axis, header, list(lines))
     if not axis.across:
         for key in [key for key in lines if key < axis.index and _counts_rows(lines[key], axis)]:
             del lines[key]
-    others += [key for key in lines if _NOT_A_SAMPLE.fullmatch(_plain(names[key]))]
+    plain = {key: _plain(names[key]) for key in [*lines, *others]}
+    others += [key for key in lines if _NOT_A_SAMPLE.fullmatch(plain[key])]
+    if any(_LOCUS.fullmatch(plain[key]) for key in others):
+        others += [key for key in lines if _POSITION.fullmatch(plain[key])]
     keys = sorted(lines.keys() - set(others))
     if not keys:
-        raise InputError(f"There are no samples for {_matched(axis)}.")
+        raise nothing
 
     def place(row: int, column: int) -> str:
         at, key = positions[column], keys[row]
         return f"{axis.place(at, key)} ({axis.labels[at][:60]!r}, {names[key][:60]!r})"
 
     values = parse_numbers([lines[key] for key in keys], place, decimal, grid.delimiter)
-    if (empty := np.isnan(values).all(axis=1)).any():
-        others += np.array(keys)[empty].tolist()
-        keys, values = np.array(keys)[~empty].tolist(), values[~empty]
     _check_names(axis, {key: names[key] for key in keys})
     unmatched = [
         label
@@ -126,40 +79,8 @@ def read_block(axis: Axis, decimal: str | None) -> Block:
     return Block(values, [names[key] for key in keys], unmatched, ignored)
 
 
-def _matched(axis: Axis) -> str:
-    return examples(axis.labels[position] for position in axis.found)
-
-
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
-
-
-def _candidates(grid: Grid, finders: Mapping[str, Finder]) -> Iterator[Axis]:
-    lines = []
-    fullest = 0
-    for row in range(min(HEADER_ROWS, len(grid.rows))):
-        filled = [cell for cell in grid.row(row) if cell]
-        numeric = 2 * sum(map(is_number, filled[:50])) >= len(filled[:50])
-        # Under a row as long as itself, a row of numbers is data, even where ids are numbers too.
-        if not numeric or len(filled) > fullest + 1 or not fullest:
-            grid.add_corner(row)
-            lines.append((True, row, grid.row(row)))
-        elif len(filled) > 3 and row > 10:
-            break
-        fullest = max(fullest, len(filled))
-    width = max(map(grid.width, range(len(grid.rows))))
-    columns = sorted({*range(min(ID_COLUMNS, width)), width - 1})
-    lines += [(False, column, grid.column(column)) for column in columns]
-    for across, index, labels in lines:
-        for kind, find in finders.items():
-            found = {at: ids for at, label in enumerate(labels) if label and (ids := find(label))}
-            # The count of ids times their share of the labels. Exact spelling breaks ties.
-            weights = {ids[0]: 1 if ids[0] == labels[at] else 0.95 for at, ids in found.items()}
-            if found:
-                score = sum(weights.values()) ** 2 / sum(map(bool, labels))
-                if across and index == len(grid.rows) - 1 and len(found) == 1:
-                    continue
-                yield Axis(grid, kind, across, index, labels, found, score)
 
 
 def _pick(row: str, columns: list[int]) -> list[str]:

@@ -7,6 +7,7 @@ uses. The tests hold each format to cobra's reading.
 
 import json
 import math
+from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import cobra
 
 MAX_YAML_NESTING = 50
+MAX_YAML_ITEMS = 20_000_000
 
 
 def read_network(source: "FilePath | cobra.Model") -> Network:
@@ -78,16 +80,8 @@ def _json(data: bytes) -> dict[str, Any]:
 def _yaml(data: bytes) -> dict[str, Any]:
     import yaml
 
-    # This loader leaves every value as text, so that the id NO does not become False.
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        depth = 0
-        for event in yaml.parse(data, loader):  # the loader recurses without a check
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_YAML_NESTING:
-                raise LimitError("The YAML is nested too deeply to be a model.")
-        model = _mapping(yaml.load(data, loader))
+        model = _mapping(_compose(yaml.parse(data, getattr(yaml, "CLoader", yaml.Loader))))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -97,6 +91,42 @@ def _yaml(data: bytes) -> dict[str, Any]:
         lines = data.rstrip().count(b"\n") + 1
         raise InputError(f"The YAML is cut short: it ends at line {lines}, before its 'genes'.")
     return _from_mapping(model)
+
+
+def _compose(events: Iterable[Any]) -> Any:
+    """Build a YAML document with every value as text, so that the id NO does not become False.
+
+    `yaml.load` takes five times as long, and limits neither nesting nor what aliases expand to.
+    """
+    stack: list[tuple[list, str | None, int]] = [([], None, 0)]
+    anchors: dict[str | None, tuple[Any, int]] = {}
+    size = 0
+    for event in events:
+        kind = type(event).__name__
+        size += 1
+        if kind == "ScalarEvent":
+            value, anchor, start = event.value, event.anchor, size - 1
+        elif kind == "AliasEvent":
+            if event.anchor not in anchors:
+                raise InputError(f"The alias at line {event.start_mark.line + 1} is not defined.")
+            (value, extent), anchor = anchors[event.anchor], None
+            size += extent
+        elif kind in ("SequenceEndEvent", "MappingEndEvent"):
+            value, anchor, start = stack.pop()
+            if kind == "MappingEndEvent":
+                value = dict(zip(map(str, value[::2]), value[1::2], strict=True))
+        else:
+            if kind in ("SequenceStartEvent", "MappingStartEvent"):
+                stack.append(([], event.anchor, size))
+            if len(stack) > MAX_YAML_NESTING:
+                raise LimitError("The YAML is nested too deeply to be a model.")
+            continue
+        if size > MAX_YAML_ITEMS:
+            raise LimitError(f"The YAML holds more than the limit of {MAX_YAML_ITEMS:,} items.")
+        if anchor:
+            anchors[anchor] = value, size - start
+        stack[-1][0].append(value)
+    return next(iter(stack[0][0]), None)
 
 
 def _mapping(item: Any) -> dict[str, Any]:

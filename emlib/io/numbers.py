@@ -9,13 +9,15 @@ from emlib.errors import InputError
 
 BREAK = "\x1f"  # between the cells of a row
 
-_GAPS = frozenset(
-    "|na|n/a|n.a.|n.a|#n/a|#nv|<na>|nan|nd|n.d.|n.d|n/d|nm|n.m.|null|none|missing|-|--|–|—|−|.|?".split(
-        "|"
-    )
-)
-_TYPOGRAPHY = str.maketrans("−–‐‑’\u00a0\u202f\u2009", "----'   ")
+_GAPS = {
+    *"na n/a n.a. n.a #n/a #nv <na> nan nd n.d. n.d n/d nm n.m. null none missing".split(),
+    *["", "-", "--", "–", "—", "−", ".", "?", "not determined", "not measured"],
+}
+_TYPOGRAPHY = str.maketrans("−–‐‑－．，’\u00a0\u202f\u2009", "-----.,'   ")
 _PLAIN = re.compile(rf"[-+0-9.eE{BREAK}]*")
+_ROUND_THOUSAND = re.compile(r"\.\d\d0\b")
+_FRACTION = re.compile(rf"\.\d+(?:$|{BREAK})")
+_WHOLE = re.compile(rf"(?:^|{BREAK})[ -]*[1-9]\d{{0,2}} *(?:$|{BREAK})")
 
 
 def _notation(decimal: str, group: str) -> re.Pattern[str]:
@@ -26,7 +28,7 @@ def _notation(decimal: str, group: str) -> re.Pattern[str]:
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 # What was meant as a measurement, though it cannot be read as one: <0.1, 5%, 2.1 ± 0.3, inf.
 _ATTEMPT = re.compile(
-    r"[=<>≤≥~($€]?\s*[-+−]?(?:[.,]?\d+(?:[.,]\d+)?(?:$|[\s%*±)]|\+/?-)|inf(?:inity)?$|∞)|#\S+[!?]$|=",
+    r"[<>≤≥~(]?\s*[-+−]?(?:[.,]?\d+(?:[.,]\d+)?(?:$|[\s%*±)]|\+/?-)|inf(?:inity)?$|∞)|=|#\S+[!?]$",
     re.IGNORECASE,
 )
 
@@ -34,6 +36,11 @@ _ATTEMPT = re.compile(
 def is_gap(cell: str) -> bool:
     """Whether a cell is empty, or says that nothing was measured."""
     return cell.strip().lower() in _GAPS
+
+
+def is_blank(line: str) -> bool:
+    """Whether a line of cells holds nothing but gaps."""
+    return is_gap(line.partition(BREAK)[0]) and all(map(is_gap, line.split(BREAK)))
 
 
 def is_number(cell: str) -> bool:
@@ -46,15 +53,14 @@ def is_text(line: str) -> bool:
     """Whether a line of cells is annotation, and not measurements with a slip among them."""
     if _PLAIN.fullmatch(line) and not re.search(r"\.\d+\.", line[:200]):
         return False
-    words = 0
-    cells = line.split(BREAK)
-    for seen, cell in enumerate(cells, 1):
-        if is_gap(cell):
-            continue
-        words += not (is_number(cell) or _ATTEMPT.match(cell.strip()))
-        if seen >= 20 and not words:
-            return False
-    return words > 0.9 * sum(not is_gap(cell) for cell in cells)
+    cells = [cell.strip() for cell in line.split(BREAK, 20)[:20]]
+    if all(map(is_number, cells)):
+        return False
+    cells = [cell.strip() for cell in line.split(BREAK) if not is_gap(cell)]
+    numbers = sum(map(is_number, cells))
+    return (
+        numbers < 0.1 * len(cells) and sum(map(bool, map(_ATTEMPT.match, cells))) < len(cells) / 2
+    )
 
 
 def parse_numbers(
@@ -65,7 +71,8 @@ def parse_numbers(
 ) -> np.ndarray:
     """Turn lines of equally many cells into an array, with NaN for gaps.
 
-    `place` describes a cell for a message. Without `decimal`, the cells must show their mark.
+    `place` describes a cell for a message. Without `decimal`, the cells must show their mark;
+    `delimiter` is that of their file, and empty for a workbook.
     """
     if decimal not in (None, *_NOTATIONS):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
@@ -110,8 +117,15 @@ def _parse(cell: str, decimal: str) -> float:
 
 
 def _find_decimal(lines: Sequence[str], place: Callable[[int, int], str], delimiter: str) -> str:
-    # Semicolons come from the countries in which 1.234 may mean a thousand.
-    if delimiter != ";" and not any("," in line for line in lines):
+    if not delimiter and any(map(_FRACTION.search, lines)):
+        return "."  # a workbook's true numbers arrive so, whatever is typed in its text cells
+    # Semicolons come from the countries in which 1.234 may mean a thousand. Elsewhere it is
+    # suspect only where 1.230 stands beside 12, which no format with three decimals would give.
+    if not (
+        delimiter == ";"
+        or any("," in line for line in lines)
+        or (any(map(_ROUND_THOUSAND.search, lines)) and any(map(_WHOLE.search, lines)))
+    ):
         return "."
     doubtful = None
     for row, line in enumerate(lines):

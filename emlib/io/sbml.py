@@ -28,7 +28,8 @@ def sbml_arguments(data: bytes) -> dict[str, Any]:
     document = libsbml.readSBMLFromString(data.decode("utf-8-sig"))
     if document.getModel() is None:
         raise InputError("This XML file holds no SBML model.")
-    if (plugin := document.getPlugin("fbc")) and plugin.getPackageVersion() == 1:
+    plugin = document.getPlugin("fbc")
+    if upgraded := bool(plugin and plugin.getPackageVersion() == 1):
         upgrade = libsbml.ConversionProperties()
         upgrade.addOption("convert fbc v1 to fbc v2", True)
         if document.convert(upgrade) != libsbml.LIBSBML_OPERATION_SUCCESS:
@@ -58,7 +59,7 @@ def sbml_arguments(data: bytes) -> dict[str, Any]:
                 *_bounds(item, values),
                 readable(item.getName(), "R_"),
                 readable(grouped or notes.get("S"), "S_"),
-                _rule(item, notes.get("G", "")),
+                _rule(item, notes.get("G", ""), upgraded),
             )
         )
     return assemble(reactions, species, boundary)
@@ -121,9 +122,10 @@ def _bounds(reaction: libsbml.Reaction, values: dict[str, float]) -> tuple[float
     return bounds[0], bounds[1]
 
 
-def _rule(reaction: libsbml.Reaction, note: str) -> str:
+def _rule(reaction: libsbml.Reaction, note: str, upgraded: bool) -> str:
     plugin = reaction.getPlugin("fbc")
     if plugin and plugin.isSetGeneProductAssociation():
         association = plugin.getGeneProductAssociation().getAssociation()
-        note = association.toInfix(True) if association else ""
+        # The upgrade makes up ids for genes, and keeps the file's own as their labels.
+        note = association.toInfix(not upgraded) if association else ""
     return re.sub(r"[^\s()]+", lambda gene: from_sbml(gene[0], "G_"), note.strip())

@@ -1,21 +1,22 @@
 """Reading tables of fluxes, gene expression, deviations, modes and samples."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError, examples
+from emlib.io.axis import find_axis
 from emlib.io.files import FilePath, reading
-from emlib.io.grid import Grid, read_grids
+from emlib.io.grid import read_grids
 from emlib.io.ids import Matcher
-from emlib.io.layout import HEADER_ROWS, Axis, Finder, find_axis, read_block
-from emlib.io.numbers import BREAK, is_gap, is_number, parse_numbers
-from emlib.network.expression import model_genes
+from emlib.io.layout import read_block
+from emlib.io.renaming import Rename, Renaming
+from emlib.io.samples import describe_samples, locate_samples
 from emlib.network.model import Network
+from emlib.network.rules import genes_in
 
-Rename = Mapping[str, str] | FilePath | None
 _NOUNS = {"flux": "reaction", "expression": "gene"}
 
 
@@ -76,7 +77,7 @@ def read_table(
     """
     if kind not in (None, *_NOUNS):
         raise InputError(f"kind must be 'flux' or 'expression', not {kind!r}.")
-    renaming = _Renaming(rename)
+    renaming = Renaming(rename)
     with reading(path) as file:
         X = _read(file, net, [kind] if kind else list(_NOUNS), renaming, sheet, decimal)
         if len(X) < 2:
@@ -104,7 +105,7 @@ def read_deviations(
     Each sample of X must be there. A reaction that is not gets NaN. `rename` flips no signs here.
     """
     kind = "flux" if X.columns.isin(net.reactions).all() else "expression"
-    renaming = _Renaming(rename, signed=False)
+    renaming = Renaming(rename, signed=False)
     with reading(path) as file:
         table = _read(file, net, [X.attrs.get("kind", kind)], renaming, sheet, decimal)
         if (table < 0).any(axis=None):
@@ -116,7 +117,7 @@ def read_deviations(
             raise InputError(
                 f"It holds {examples(table.columns)}, but the data hold {examples(X.columns)}."
             )
-        rows = _locate(X.index, list(table.index))
+        rows = locate_samples(X.index, list(table.index))
     return table.iloc[rows].set_axis(X.index).reindex(columns=X.columns)
 
 
@@ -129,7 +130,7 @@ def read_modes(
     Labels that are all whole numbers come back as integers.
     """
     with reading(path) as file:
-        modes = _read(file, net, ["flux"], _Renaming(None), sheet, decimal)
+        modes = _read(file, net, ["flux"], Renaming(None), sheet, decimal)
         absent = net.reactions.difference(modes.columns, sort=False)
         if len(absent) and (unknown := modes.attrs["unmatched"]):
             raise InputError(
@@ -159,147 +160,29 @@ def read_samples(
         axis = find_axis(grids, {"sample": Matcher(index.map(str)).find})
         if axis is None:
             raise InputError(
-                f"It names none of the samples, {examples(index)}. It has {_labels(grids)}."
+                f"It names none of the samples, {examples(index)}. It has {grids[0].sides()}."
             )
-        return _describe(axis, index, decimal)
+        return describe_samples(axis, index, decimal)
 
 
-def _describe(axis: Axis, samples: pd.Index, decimal: str | None) -> pd.DataFrame:
-    grid, positions = axis.grid, _locate(samples, axis.labels)
-    cells = pd.DataFrame(map(grid.row, range(len(grid.rows)))).fillna("")
-    if axis.across:
-        cells = cells.iloc[axis.index :].T
-    filled = (cells.iloc[: min(axis.found)] != "").sum(axis=1)
-    if filled.empty:
-        raise InputError("There is no header that names the samples' properties.")
-    # A header leaves at most its corner empty; titles are shorter.
-    header = (filled + (cells[axis.index].iloc[: len(filled)] == "")).idxmax()
-    if axis.across:
-        grid.check_widths(axis.index, [row for row in cells if cells[row].iloc[positions].any()])
-    else:
-        grid.check_widths(header, positions)
-    properties = {}
-    for key, name in cells.loc[header].drop(axis.index).items():
-        texts = cells[key].iloc[positions].tolist()
-        if not name or not any(texts):
-            continue
-        if name in properties:
-            raise InputError(f"The heading {name!r} occurs twice.")
-        if any(map(is_number, texts)) and all(is_number(text) or is_gap(text) for text in texts):
-            properties[name] = parse_numbers(
-                [BREAK.join(texts)],
-                lambda _, at, key=key: axis.place(positions[at], key),  # type: ignore[misc]
-                decimal,
-                grid.delimiter,
-            )[0]
-        else:
-            # "none" and "-" are treatments here, not gaps.
-            properties[name] = np.array([np.nan if t in ("", "NA") else t for t in texts], object)
-    if not properties:
-        raise InputError("It names the samples, but gives none of their properties.")
-    return pd.DataFrame(properties, samples)
+class _Ids(list[str]):
+    """pandas deep-copies a table's attrs in every operation, which is slow for 50,000 genes."""
 
-
-def _locate(samples: pd.Index, labels: list[str]) -> list[int]:
-    """The position of each sample among a file's labels."""
-    matcher = Matcher(samples.map(str))
-    exact = matcher.exact.intersection(labels)
-    positions: dict[str, int] = {}
-    for position, label in enumerate(labels):
-        found = matcher.find(label)
-        if len(found) == 1 and (label in exact or found[0] not in exact):
-            if found[0] in positions:
-                raise InputError(f"The sample {label!r} occurs twice.")
-            positions[found[0]] = position
-    if absent := [sample for sample in matcher.ids if sample not in positions]:
-        raise InputError(
-            f"These samples are missing: {examples(absent)}. It has {examples(filter(None, labels))}."
-        )
-    return [positions[sample] for sample in matcher.ids]
-
-
-class _Renaming:
-    """A user's map from the labels of a table to the ids of a model."""
-
-    def __init__(self, rename: Rename, signed: bool = True) -> None:
-        if rename is None or isinstance(rename, Mapping):
-            pairs = [(str(old).strip(), str(new).strip()) for old, new in (rename or {}).items()]
-        else:
-            pairs = _read_pairs(rename)
-        self.targets = {old: new.lstrip("-−–+ ") for old, new in pairs}
-        self.flipped = {old for old, new in pairs if signed and new.startswith(("-", "−", "–"))}
-        self._sources = Matcher(self.targets, "R_")
-
-    def source(self, label: str) -> str | None:
-        """The entry that applies to a label."""
-        found = self._sources.find(label) if self.targets else []
-        return found[0] if len(found) == 1 else None
-
-    def finder(self, matcher: Matcher) -> Finder:
-        """Look up a label in the model, after renaming it."""
-        numeric = any(map(is_number, [*matcher.ids, *self.targets])) or any(
-            key[:1].isdigit() and "_AT" in key for key in matcher.ids
-        )
-
-        def find(label: str) -> list[str]:
-            if not numeric and not label.strip("0123456789.,-+eE") and label not in matcher.exact:
-                return []  # most cells are numbers, and trying each spelling of them is slow
-            return matcher.find(self.targets.get(self.source(label) or "", label))
-
-        return find
-
-    def check(self, axis: Axis, unmatched: list[str], matcher: Matcher) -> None:
-        """Refuse a map with a slip in it. It may hold a header, and entries for other tables."""
-        if not self.targets:
-            return
-        if lost := [self.targets[old] for old in map(self.source, unmatched) if old]:
-            raise InputError(f"The renaming leads to ids that the model lacks: {examples(lost)}.")
-        used = {self.source(axis.labels[at]) for at in axis.found}
-        direct = {ids[0] for at, ids in axis.found.items() if not self.source(axis.labels[at])}
-        idle = [old for old in self.targets if old not in used]
-        if used != {None}:
-            idle = [old for old in idle if direct.intersection(matcher.find(self.targets[old]))]
-        if idle and (self.flipped or used == {None}):
-            raise InputError(
-                f"The renaming has {examples(idle)}, but the table has "
-                f"{examples(axis.labels[at] for at in axis.found)}. The table's id comes first."
-            )
-        if used & self.flipped and axis.kind == "expression":
-            raise InputError("The renaming flips a sign, but gene expression has none.")
-
-
-def _read_pairs(path: FilePath) -> list[tuple[str, str]]:
-    with reading(path) as file:
-        grid = read_grids(file)[0]
-        pairs: dict[str, str] = {}
-        for row in range(len(grid.rows)):
-            cells = [cell for cell in grid.row(row) if cell]
-            if len(cells) > 1 and pairs.setdefault(cells[0], cells[1]) != cells[1]:
-                raise InputError(f"{cells[0]!r} is renamed a second time in {grid.place(row)}.")
-        if not pairs:
-            raise InputError("A renaming has two columns: the table's id, then the model's.")
-    return list(pairs.items())
-
-
-def _labels(grids: list[Grid]) -> str:
-    """Both sides of the largest grid, for a message."""
-    grid = max(grids, key=lambda grid: len(grid.rows))
-    header = max(range(min(HEADER_ROWS, len(grid.rows))), key=grid.width)
-    down = examples(filter(None, grid.column(0)[header + 1 :])) or "nothing"
-    return f"{examples(filter(None, grid.row(header)))} across, and {down} down"
+    def __deepcopy__(self, _: dict) -> "_Ids":
+        return _Ids(self)
 
 
 def _read(
     path: Path,
     net: Network,
     kinds: list[str],
-    renaming: _Renaming,
+    renaming: Renaming,
     sheet: str | None,
     decimal: str | None,
 ) -> pd.DataFrame:
     grids = read_grids(path, sheet)
     matchers = {
-        kind: Matcher(net.reactions, "R_") if kind == "flux" else Matcher(model_genes(net), "G_")
+        kind: Matcher(net.reactions, "R_") if kind == "flux" else Matcher(genes_in(net.rules), "G_")
         for kind in kinds
     }
     matchers = {kind: matcher for kind, matcher in matchers.items() if matcher.ids}
@@ -307,7 +190,7 @@ def _read(
     if axis is None:
         known = [f"{_NOUNS[kind]}s are {examples(matchers[kind].ids)}" for kind in matchers]
         raise InputError(
-            f"No id matches the model. The table has {_labels(grids)}. "
+            f"No id matches the model. The table has {grids[0].sides()}. "
             f"The model's {'; its '.join(known) or 'reactions have no gene rules'}."
         )
     noun, matcher = _NOUNS[axis.kind], matchers[axis.kind]
@@ -330,5 +213,5 @@ def _read(
     ] *= -1
     table = pd.DataFrame(block.values, pd.Index(block.samples, name="sample"), list(position_of))
     table = table[[key for key in matcher.ids if key in position_of]].rename_axis(columns=noun)
-    table.attrs = {"kind": axis.kind, "unmatched": block.unmatched, "ignored": block.ignored}
+    table.attrs = {"kind": axis.kind, "unmatched": _Ids(block.unmatched), "ignored": block.ignored}
     return table

@@ -9,10 +9,17 @@ import pandas as pd
 from emlib.errors import InputError, examples
 from emlib.network.align import align
 from emlib.network.model import Network
-from emlib.network.rules import Rule, genes_of, parse_rule
+from emlib.network.rules import Rule, genes_in, parse_rule
 
-_BASES = {"log2": 2.0, "log10": 10.0, "ln": np.e}
-SCALES = ("auto", "linear", *_BASES)
+# The base of each logarithm, and what was added to the abundances before taking it.
+_LOGARITHMS = {
+    "log2": (2.0, 0),
+    "log10": (10.0, 0),
+    "ln": (np.e, 0),
+    "log2p1": (2.0, 1),
+    "log1p": (np.e, 1),
+}
+SCALES = ("auto", "linear", *_LOGARITHMS)
 _LARGEST_LOGARITHM = 100  # no abundance, in any unit, has a logarithm of this size
 
 
@@ -34,10 +41,11 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
     net
         A network with gene rules.
     scale
-        ``"linear"``, ``"log2"``, ``"log10"`` or ``"ln"``. With ``"auto"``, a table with negative
-        values cannot hold abundances and is taken as log2. Any other is added as it stands, as
-        in the published analysis, with a warning if it looks like logarithms. To act on that
-        likeness, give ``scale=guess_scale(genes)``.
+        ``"linear"``, ``"log2"``, ``"log10"``, ``"ln"``, or ``"log2p1"`` for log₂(x + 1) and
+        ``"log1p"`` for ln(x + 1). With ``"auto"``, a table with negative values cannot hold
+        abundances and is taken as log2. Any other is added as it stands, as in the published
+        analysis, with a warning if it looks like logarithms. To act on that likeness, give
+        ``scale=guess_scale(genes)``.
 
     Returns
     -------
@@ -60,7 +68,7 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
     rules = _parse_rules(net)
     if not rules:
         raise InputError("The model has no gene rules, so expression cannot be mapped onto it.")
-    known = _genes(rules)
+    known = genes_in(rules)
     measured = genes.loc[:, genes.columns.map(str).isin(known)]
     ids = measured.columns.map(str).unique()
     levels = np.ascontiguousarray(align(measured, ids, "The expression table").T)
@@ -71,7 +79,8 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
         )
     scale = _settle_scale(scale, levels, ids)
     if scale != "linear":
-        levels = _BASES[scale] ** levels
+        base, offset = _LOGARITHMS[scale]
+        levels = base**levels - offset
     level_of = {
         gene: level for gene, level in zip(ids, levels, strict=True) if not np.isnan(level).all()
     }
@@ -79,7 +88,7 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
     found = {key: row for key, text in net.rules.items() if (row := value_of.get(text)) is not None}
     values = np.array(list(found.values()))
     if scale != "linear":
-        values = np.log(values, out=values) / np.log(_BASES[scale])
+        values = np.log(values + offset) / np.log(base)
     X = pd.DataFrame(values.T, genes.index, pd.Index(list(found), name="reaction"))
     X.attrs["scale"] = scale
     return X
@@ -108,11 +117,6 @@ def guess_scale(genes: pd.DataFrame | np.ndarray) -> str:
     return "log2" if expressed.mean() < 1.25 * np.median(expressed) else "linear"
 
 
-def model_genes(net: Network) -> pd.Index:
-    """The genes of a network's rules, in the order in which they first appear."""
-    return _genes(_parse_rules(net))
-
-
 def _parse_rules(net: Network) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     for reaction, text in net.rules.items():
@@ -124,11 +128,6 @@ def _parse_rules(net: Network) -> dict[str, Rule]:
                     f"The gene rule of {reaction!r}, {text[:60]!r}, cannot be read: {error}"
                 ) from None
     return rules
-
-
-def _genes(rules: Mapping[str, Rule]) -> pd.Index:
-    genes = dict.fromkeys(gene for rule in rules.values() for gene in genes_of(rule))
-    return pd.Index(list(genes), name="gene", dtype=object)
 
 
 def _settle_scale(scale: str, levels: np.ndarray, genes: pd.Index) -> str:
@@ -147,8 +146,8 @@ def _settle_scale(scale: str, levels: np.ndarray, genes: pd.Index) -> str:
                 stacklevel=3,
             )
         return "log2" if len(negative) else "linear"
-    if scale == "linear" and len(negative):
-        raise InputError(f"A linear abundance cannot be negative, as for {examples(negative)}.")
+    if scale in ("linear", "log2p1", "log1p") and len(negative):
+        raise InputError(f"A {scale} value cannot be negative, as for {examples(negative)}.")
     if scale != "linear" and len(huge):
         raise InputError(f"The values of {examples(huge)} are too large to be on a {scale} scale.")
     return scale

@@ -71,10 +71,12 @@ class Network:
             metabolites = stoichiometry.index if metabolites is None else metabolites
         self.stoichiometry = sparse.csr_array(stoichiometry, dtype=float, copy=True)
         self.stoichiometry.eliminate_zeros()
-        if not np.isfinite(self.stoichiometry.data).all():
-            raise InputError("The stoichiometry holds a value that is not a finite number.")
         self.reactions = _ids(reactions, columns, "reaction", "R")
         self.metabolites = _ids(metabolites, rows, "metabolite", "M")
+        if len(odd := self.stoichiometry.indices[~np.isfinite(self.stoichiometry.data)]):
+            raise InputError(
+                f"A coefficient of {examples(self.reactions[np.unique(odd)])} is not finite."
+            )
         self.lower = _bounds(lower, columns, "lower")
         self.upper = _bounds(upper, columns, "upper")
         if (crossed := self.lower > self.upper).any():

@@ -85,7 +85,8 @@ def cobra_arguments(model: "cobra.Model") -> dict[str, Any]:
         Reaction(
             reaction.id,
             {species.id: value for species, value in reaction.metabolites.items()},
-            *reaction.bounds,
+            reaction.lower_bound,
+            reaction.upper_bound,
             readable(reaction.name, "R_"),
             readable(
                 reaction.subsystem or grouped.get(reaction) or reaction.notes.get("SUBSYSTEM"), "S_"

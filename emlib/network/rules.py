@@ -1,7 +1,7 @@
 """Gene rules, such as ``(b0001 and b0002) or b0003``."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from emlib.errors import InputError, LimitError
@@ -28,14 +28,13 @@ Rule = str | Combination
 def parse_rule(text: str) -> Rule:
     """Turn a rule into a gene's id or a tree of them. AND binds more tightly than OR.
 
-    The operators may be written in any case, or as ``&`` and ``|``. An id is any run of
-    characters without a space.
+    The operators may be written in any case, or as ``&`` and ``|``. A gene's id may hold any
+    other character but a space. A part that is repeated counts once.
 
     Examples
     --------
-    >>> rule = parse_rule("YAL012W OR (HGNC:1.2 and 4-b)")
-    >>> rule.operator, sorted(genes_of(rule))
-    ('or', ['4-b', 'HGNC:1.2', 'YAL012W'])
+    >>> parse_rule("YAL012W OR (HGNC:1.2 and 4-b)").parts
+    ('YAL012W', Combination(operator='and', parts=('HGNC:1.2', '4-b')))
     """
     # One entry per open bracket: its alternatives so far, each a list of subunits.
     stack: list[list[list[Rule]]] = [[[]]]
@@ -64,13 +63,10 @@ def parse_rule(text: str) -> Rule:
     return _close(stack[0])
 
 
-def genes_of(rule: Rule) -> Iterator[str]:
-    """Every gene that a parsed rule mentions."""
-    if isinstance(rule, str):
-        yield rule
-    else:
-        for part in rule.parts:
-            yield from genes_of(part)
+def genes_in(rules: Iterable[str]) -> list[str]:
+    """The genes that rules mention, in the order in which they first appear."""
+    tokens = dict.fromkeys(_TOKEN.findall(" ".join(dict.fromkeys(rules))))
+    return [token for token in tokens if token.lower() not in _OPERATORS and token not in "()"]
 
 
 def _close(alternatives: list[list[Rule]]) -> Rule:
@@ -78,4 +74,5 @@ def _close(alternatives: list[list[Rule]]) -> Rule:
 
 
 def _combine(operator: str, parts: list[Rule]) -> Rule:
-    return parts[0] if len(parts) == 1 else Combination(operator, tuple(parts))
+    distinct = tuple(dict.fromkeys(parts))
+    return distinct[0] if len(distinct) == 1 else Combination(operator, distinct)
