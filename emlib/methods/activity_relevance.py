@@ -1,75 +1,104 @@
-"""The probability that each mode is in use at all, by expectation propagation."""
+"""Which modes the samples have in common: a spike-and-slab model, by expectation propagation.
+
+A mode is *relevant* with some small probability. A relevant mode takes part in each sample with
+probability `USE`, and then has a half-normal weight; every other weight is zero. The exact
+posterior sums over all subsets of modes. Expectation propagation (EP) replaces the prior of each
+weight by a Gaussian *site*, and adjusts each site until it gives that weight the mean and variance
+that the true prior would give it, with the other sites in place.
+"""
 
 import math
 
 import numpy as np
 from numba import njit
 
-from emlib.methods.activity_weights import Problem
+from emlib.methods.activity_problem import Problem, times
 
-USE = 0.3
+USE = 0.45
+# The number of modes expected in a sample, for each dimension that the modes span.
+MODES_PER_DIMENSION = 0.6
+# EP oscillates when the data are nearly exact, so it allows every sample this relative misfit.
+SLACK = 0.03
+# The ranking settles long before the sites do. A fixed count keeps the result smooth in the data.
+ROUNDS = 14
+DAMPING = 0.5
 
 
-def relevance(problem: Problem, variance: float) -> np.ndarray:
-    """One probability per mode."""
-    A, H = problem.modes, problem.information
-    per_sample = 0.6 * problem.rank
-    share = min(per_sample / len(A) / USE, 0.9)
-    scale = 1.5 * problem.size / per_sample
-    means = np.outer(0.8 * share * USE * scale, np.ones(len(A)))
-    variances = np.outer(share * USE * scale**2, np.ones(len(A)))
-    identity, found = np.eye(A.shape[1]), np.empty(len(A))
-    slack = (0.03 * problem.size[:, None, None]) ** 2 * identity * np.sum(A**2) / len(A)
-    for _ in range(25):
-        inverse = np.linalg.inv(H @ (problem.covariance(variances) + slack) + variance * identity)
-        dual = inverse @ (problem.target[..., None] - H @ (means @ A)[..., None])
-        _update(
-            problem.quadratic(inverse @ H),
-            dual[..., 0] @ A.T,
-            scale,
-            share,
-            means,
-            variances,
-            found,
-        )
-    return found
+def expected_shares(problem: Problem, variance: float) -> np.ndarray:
+    """Each mode's expected weight, up to a factor: how likely it is, times how large it can be."""
+    span, _, _, information, target, size = problem
+    per_sample = MODES_PER_DIMENSION * span.rank
+    chance = min(per_sample / (USE * span.counts.sum()), 0.9)
+    scale = 1.5 * size / per_sample
+    means = np.outer(chance * USE * scale * math.sqrt(2 / math.pi), np.ones(len(span.modes)))
+    variances = np.outer(chance * USE * scale**2, np.ones(len(span.modes)))
+    seen = np.sum(span.axes**2, axis=0) @ span.mean_square
+    slack = seen * (SLACK * size[:, None, None]) ** 2 * span.identity
+    relevance = np.empty(len(span.modes))
+    for _ in range(ROUNDS):
+        covariance = span.covariance(variances) + slack
+        inverse = np.linalg.inv(information @ covariance + variance * span.identity)
+        fit = span.mean(means)
+        dual = times(inverse, target - times(information, fit))
+        curvature, slope = span.quadratic(inverse @ information), dual @ span.modes.T
+        _update_sites(curvature, slope, scale, chance, means, variances, relevance)
+    shares = relevance * _ceilings(problem, fit + times(covariance, dual), variance)
+    # No mode is ruled out altogether: a sample may yet need it.
+    return shares / shares.max() + 1e-9
+
+
+def _ceilings(problem: Problem, fit: np.ndarray, variance: float) -> np.ndarray:
+    """How much of a mode a the samples have room for: (aᵀΣ⁻¹a)^−½, for their second moment Σ.
+
+    This is Capon's estimate. It sees what lies below `SLACK`: precise samples that mix a few modes
+    span just those modes, and leave no room for any other.
+    """
+    span, _, _, information, target, _ = problem
+    # Each sample keeps its own measurements, and takes from the fit only what it lacks.
+    faint = 1e-6 * span.identity
+    samples = fit + times(np.linalg.inv(information + faint), target - times(information, fit))
+    typical = np.trace(information.mean(axis=0)) / len(faint)
+    moment = samples.T @ samples / len(samples) + 4 * variance / typical * span.identity
+    room = span.quadratic(np.linalg.inv(moment)[None])[0]
+    # A mode that the measured reactions hardly see could be any size, and gets a usual one.
+    return (room + 1 / np.mean(problem.size**2)) ** -0.5
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _update(
+def _update_sites(
     curvature: np.ndarray,
     slope: np.ndarray,
     scale: np.ndarray,
-    share: float,
+    chance: float,
     means: np.ndarray,
     variances: np.ndarray,
-    found: np.ndarray,
+    relevance: np.ndarray,
 ) -> None:
-    samples = len(scale)
-    work = np.empty((5, samples))
-    for j in range(len(found)):
-        odds = math.log(share / (1 - share))
-        for i in range(samples):
-            keep = 1 / max(1 - variances[i, j] * curvature[i, j], 1e-9)
-            precision = curvature[i, j] * keep
-            shift = (slope[i, j] + means[i, j] * curvature[i, j]) * keep
-            width = (precision + scale[i] ** -2) ** -0.5
-            z = shift * width
-            c = min(max(z, -20.0), 8.0)
-            mills = math.erfc(-c / 2**0.5) * math.exp(c * c / 2)
-            hazard = (2 / math.pi) ** 0.5 / mills
-            ratio = USE * mills * width / scale[i]
-            odds += math.log(1 - USE + ratio)
-            work[0, i], work[1, i], work[2, i] = precision, shift, ratio / (1 - USE + ratio)
-            work[3, i], work[4, i] = (
-                width * (max(z, c) + hazard),
-                width**2 * (1 - hazard * (c + hazard)),
-            )
-        found[j] = 1 / (1 + math.exp(-max(odds, -60.0)))
-        for i in range(samples):
-            precision, shift, on = work[0, i], work[1, i], found[j] * work[2, i]
-            mean = on * work[3, i]
-            spread = on * (work[4, i] + (1 - on) * work[3, i] ** 2)
+    """One round of EP, in place. Arrays are samples × modes, but `scale` and `relevance`."""
+    work = np.empty((len(scale), 5))
+    for j in range(len(relevance)):
+        odds = chance / (1 - chance)
+        for i in range(len(scale)):
+            # What the data say of this weight t without its site: exp(shift·t − precision·t²/2).
+            undo = 1 / max(1 - variances[i, j] * curvature[i, j], 1e-9)
+            precision = curvature[i, j] * undo
+            shift = (slope[i, j] + means[i, j] * curvature[i, j]) * undo
+            # Times the half-normal prior, that is a normal density cut off at zero.
+            width = 1 / math.sqrt(precision + 1 / scale[i] ** 2)
+            z = min(max(shift * width, -20.0), 8.0)
+            mass = math.erfc(-z / math.sqrt(2)) * math.exp(z * z / 2)
+            hazard = math.sqrt(2 / math.pi) / mass
+            used = USE * mass * width / scale[i]
+            odds = min(max(odds * (1 - USE + used), 1e-150), 1e150)
+            work[i, 0], work[i, 1], work[i, 2] = precision, shift, used / (1 - USE + used)
+            work[i, 3] = width * (max(shift * width, z) + hazard)
+            work[i, 4] = width**2 * (1 - hazard * (z + hazard))
+        relevance[j] = odds / (1 + odds)
+        for i in range(len(scale)):
+            precision, shift, on = work[i, 0], work[i, 1], relevance[j] * work[i, 2]
+            mean = on * work[i, 3]
+            spread = on * (work[i, 4] + (1 - on) * work[i, 3] ** 2)
+            # An undecided weight can call for a negative site variance: it gets a wide one.
             site = spread / max(1 - precision * spread, spread / (2 * scale[i] ** 2))
-            means[i, j] += 0.4 * (mean + site * (mean * precision - shift) - means[i, j])
-            variances[i, j] += 0.4 * (site - variances[i, j])
+            means[i, j] += DAMPING * (mean + site * (mean * precision - shift) - means[i, j])
+            variances[i, j] += DAMPING * (site - variances[i, j])

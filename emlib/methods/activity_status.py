@@ -1,62 +1,119 @@
 """What the data prove about each mode, by linear programming.
 
-A sample's *feasible mixtures* are the non-negative weights that match every measured flux within
-a tolerance. A mode is required if some sample has no feasible mixture without it, and excluded if
-no feasible mixture of any sample gives it more than a negligible weight.
+A sample's *feasible mixtures* are the non-negative weights that match each of its measured fluxes
+within a tolerance. A mode is required if some sample has no feasible mixture without it. It is
+excluded if no feasible mixture of any sample gives it more than a negligible weight.
 """
 
 import highspy
 import numpy as np
-from scipy.special import ndtri
 
-# A weight below this share of a sample's size is negligible.
+# A weight below this share of a sample's total flux is negligible.
 NEGLIGIBLE = 0.01
-# The chance that the noise exceeds the tolerance in any cell of the table.
-RISK = 0.05
-EPSILON = 1e-7
-INFINITY = highspy.kHighsInf
+# Each sample gets this many programs ÷ the number of modes, for the search for excluded modes.
+BUDGET = 4_000_000
+EPSILON = 1e-6
+# The cost of missing a flux, which keeps a program solvable before it holds the modes it needs.
+PENALTY = 1e5
 
 
 def classify(
-    modes: np.ndarray, values: np.ndarray, trust: np.ndarray, noise: float, size: np.ndarray
+    modes: np.ndarray, low: np.ndarray, high: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The status of each unit-length mode."""
-    tolerance = -ndtri(RISK / 2 / np.count_nonzero(trust)) * noise
+    """Each mode's status.
+
+    The modes and the samples have unit total flux. `low` and `high` bound each sample's fluxes,
+    and are infinite where nothing was measured. `weights` holds a feasible mixture for each.
+    """
     required, possible = np.zeros((2, len(modes)), bool)
-    for x, w, s in zip(values, trust, size, strict=True):
-        seen = w > 0
-        program = _Mixtures(modes[:, seen] * w[seen], (x * w)[seen] / s, tolerance / s)
-        candidates = (program.optimise(0, 0)[0] > EPSILON) & ~required
-        while candidates.any():
-            mode = candidates.argmax()
-            weights = program.optimise(mode, 1)[0]
-            required[mode] = weights[mode] > EPSILON
-            candidates &= weights > EPSILON
-            candidates[mode] = False
-        undecided = ~possible
-        while undecided.any():
-            mode = undecided.argmax()
-            possible |= program.optimise(mode, -1)[0] > NEGLIGIBLE
-            undecided &= ~possible
-            undecided[mode] = False
+    for lower, upper, mixture in zip(low, high, weights, strict=True):
+        # Most modes need no program: they fit on top of the known mixture.
+        fluxes, rest = mixture @ modes, np.flatnonzero(~possible)
+        added = fluxes + NEGLIGIBLE * modes[rest]
+        possible[rest] = ((lower <= added) & (added <= upper)).all(axis=1)
+        possible |= mixture > NEGLIGIBLE
+    for lower, upper, mixture in zip(low, high, weights, strict=True):
+        program = _Program(modes, lower, upper, mixture)
+        _find_required(program, required)
+        _find_possible(program, possible, np.argsort(mixture))
     return np.select([required, possible], ["required", "possible"], "excluded")
 
 
-class _Mixtures:
-    def __init__(self, modes: np.ndarray, sample: np.ndarray, tolerance: float) -> None:
-        from scipy.optimize import nnls
+def _find_required(program: "_Program", required: np.ndarray) -> None:
+    """A required mode is in every feasible mixture, so each one found rules out other suspects."""
+    suspects = (program.minimise(np.zeros(len(required)))[0] > EPSILON) & ~required
+    while suspects.any():
+        mode = suspects.argmax()
+        weights = program.minimise(np.arange(len(required)) == mode)[0]
+        required[mode] = weights[mode] > EPSILON
+        suspects &= (weights > EPSILON) & ~required
 
-        self.modes, self.solver = modes, highspy.Highs()
+
+def _find_possible(program: "_Program", possible: np.ndarray, order: np.ndarray) -> None:
+    """Maximise the weight of one mode after another. Each solution settles others as well."""
+    modes, undecided = program.modes, ~possible
+    for _ in range(BUDGET // len(modes)):
+        if not undecided.any():
+            return
+        mode = order[undecided[order].argmax()]
+        weights, prices = program.minimise(-1.0 * (np.arange(len(modes)) == mode))
+        possible |= weights > NEGLIGIBLE
+        # At the dual prices no mode is worth less than nothing, and no feasible mixture is worth
+        # more than `most`. That bounds the weight of every mode, not just this one.
+        worth = modes @ prices
+        if worth.min() > -EPSILON:
+            most = np.maximum(prices * program.lower, prices * program.upper).sum()
+            undecided &= NEGLIGIBLE * worth <= most + EPSILON
+        undecided &= ~possible
+        undecided[mode] = False
+    possible |= undecided
+
+
+class _Program:
+    """A linear program over one sample's feasible mixtures, which takes in modes as it needs."""
+
+    def __init__(
+        self, modes: np.ndarray, lower: np.ndarray, upper: np.ndarray, mixture: np.ndarray
+    ) -> None:
+        measured = np.isfinite(lower)
+        self.modes = modes if measured.all() else modes[:, measured]
+        self.lower, self.upper = lower[measured], upper[measured]
+        self.batch = 30
+        self.solver = highspy.Highs()
         self.solver.silent()
-        tolerance = max(tolerance, 1.1 * abs(nnls(modes.T, sample)[0] @ modes - sample).max())
-        for value in sample:
-            self.solver.addRow(value - tolerance, value + tolerance, 0, [], [])
-        for mode in modes:
-            self.solver.addCol(0, 0, 1e3, len(mode), np.arange(len(mode)), mode)
+        count = len(self.lower)
+        self.solver.addRows(count, self.lower, self.upper, 0, [], [], [])
+        self._add_columns(np.vstack([np.eye(count), -np.eye(count)]), PENALTY)
+        self.held = np.argsort(-mixture)[: 4 * self.batch]
+        self._add_columns(self.modes[self.held], 0.0)
 
-    def optimise(self, mode: int, sign: int) -> tuple[np.ndarray, np.ndarray]:
-        self.solver.changeColCost(mode, sign)
-        self.solver.run()
-        solution = self.solver.getSolution()
-        self.solver.changeColCost(mode, 0)
-        return np.array(solution.col_value), np.array(solution.row_dual)
+    def minimise(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best weights, and the dual price of each reaction."""
+        first = 2 * len(self.lower)
+        new = np.flatnonzero(costs)
+        while True:
+            new = np.setdiff1d(new, self.held)
+            self._add_columns(self.modes[new], 0.0)
+            self.held = np.r_[self.held, new]
+            places = np.arange(first, first + len(self.held))
+            self.solver.changeColsCost(len(places), places, costs[self.held].astype(float))
+            self.solver.run()
+            solution = self.solver.getSolution()
+            prices = -np.array(solution.row_dual)
+            reduced = costs + self.modes @ prices
+            reduced[self.held] = 0
+            new = np.flatnonzero(reduced < -EPSILON / 10)
+            if not len(new):
+                weights = np.zeros(len(costs))
+                weights[self.held] = solution.col_value[first:]
+                return weights, prices
+            new = new[np.argsort(reduced[new])[: self.batch]]
+
+    def _add_columns(self, columns: np.ndarray, cost: float) -> None:
+        count, (owner, rows) = len(columns), np.nonzero(columns)
+        starts = np.searchsorted(owner, np.arange(count))
+        # The upper bound holds modes that no measured reaction sees.
+        costs, lower, upper = (np.full(count, value) for value in (cost, 0.0, 1e3))
+        self.solver.addCols(
+            count, costs, lower, upper, len(rows), starts, rows, columns[owner, rows]
+        )

@@ -67,6 +67,17 @@ class ModeMixture(TransformerMixin, BaseEstimator):
         return float(1 - np.sum((trust * residual) ** 2) / total) if total else 1.0
 
 
+def read_training(
+    modes: Any, X: Any, deviations: Any
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The modes, the fluxes and the trust in each flux, all checked."""
+    table = read_modes(modes, X)
+    values, trust = read_samples(X, deviations, table)
+    if not values.any():
+        raise InputError("Every flux in X is zero, so there is nothing to explain.")
+    return table, values, trust
+
+
 def read_modes(modes: Any, X: Any) -> pd.DataFrame:
     """The modes as a checked table. An array takes its reactions from the columns of X."""
     if np.ndim(modes) != 2 or 0 in np.shape(modes):
