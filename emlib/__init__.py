@@ -13,8 +13,13 @@ _HOMES = {
     "Network": "network.model",
     "elementary_modes": "network.modes",
     "map_expression": "network.expression",
+    "guess_scale": "network.expression",
     "read_network": "io.models",
     "read_table": "io.tables",
+    "read_deviations": "io.tables",
+    "read_samples": "io.tables",
+    "read_modes": "io.tables",
+    "write_table": "io.export",
     "check_input": "io.check",
     "PCA": "methods.pca",
     "PMFA": "methods.pmfa",
@@ -27,6 +32,10 @@ _HOMES = {
     "ranking_metrics": "evaluation.ranking",
     "explained_variance": "evaluation.variance",
     "noise_sweep": "evaluation.sweep",
+    "build_book": "report.book",
+    "init_book": "report.sources",
+    "analyze": "report.commands",
+    "write_modes": "report.commands",
 }
 _PACKAGES = ["datasets", "evaluation", "plots"]
 __all__ = [*_HOMES, *_PACKAGES]

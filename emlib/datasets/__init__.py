@@ -1,5 +1,7 @@
 """The published and the simulated studies, and models of noise."""
 
+from emlib.datasets.example import write_example
+from emlib.datasets.files import bundled_model
 from emlib.datasets.genome import load_genome
 from emlib.datasets.noise import NOISE_MODELS, add_noise
 from emlib.datasets.oxygen import simulate_oxygen_series
@@ -11,9 +13,11 @@ __all__ = [
     "NOISE_MODELS",
     "Study",
     "add_noise",
+    "bundled_model",
     "load_genome",
     "load_pichia",
     "load_saccharomyces",
     "pichia_network",
     "simulate_oxygen_series",
+    "write_example",
 ]

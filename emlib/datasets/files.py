@@ -1,6 +1,7 @@
-"""Finding, downloading and verifying the three published data files."""
+"""Finding the data files: the three published ones, verified, and the models that cobra ships."""
 
 import os
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -46,3 +47,8 @@ def fetch(name: str) -> Path:
 def read_struct(name: str, struct: str) -> dict[str, Any]:
     """The fields of a published file's MATLAB struct."""
     return loadmat(fetch(name), simplify_cells=True)[struct]
+
+
+def bundled_model(name: str) -> Path:
+    """An SBML file inside the cobra package: ``"textbook"`` (e_coli_core) or ``"iJO1366"``."""
+    return Path(str(distribution("cobra").locate_file(f"cobra/data/{name}.xml.gz")))

@@ -1,12 +1,12 @@
 """Gene expression of Escherichia coli along an oxygen gradient, simulated from known fluxes."""
 
 import re
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from emlib.datasets.files import bundled_model
 from emlib.datasets.study import Study
 from emlib.network.model import Network
 
@@ -26,7 +26,7 @@ def simulate_oxygen_series(seed: int = 0) -> Study:
     from emlib.io.models import read_network
     from emlib.network.expression import map_expression
 
-    net = read_network(str(files("cobra") / "data" / "iJO1366.xml.gz"))
+    net = read_network(bundled_model("iJO1366"))
     samples = _sample_sheet()
     hours = samples["hours"].fillna(0).to_numpy()
     supply = samples["oxygen"].to_numpy() * np.exp(-hours)

@@ -4,12 +4,15 @@ from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from emlib.datasets.files import PICHIA, read_struct
 from emlib.datasets.noise import add_noise, check_noise
 from emlib.datasets.study import Study, check_source
 from emlib.network.model import Network
+from emlib.network.naming import name_modes
 
+EQUATIONS = files("emlib.datasets") / "pichia.txt"
 PUBLISHED_NOISE = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 # The published simulation's pathways, keyed by their number in its list of modes. Each is the
@@ -55,7 +58,7 @@ _PUBLISHED_ROWS = """
 
 def pichia_network() -> Network:
     """The corrected network of 44 reactions and 36 balanced metabolites."""
-    return Network.from_equations(files("emlib.datasets").joinpath("pichia.txt").read_text("utf-8"))
+    return Network.from_equations(EQUATIONS.read_text("utf-8"))
 
 
 def load_pichia(
@@ -79,25 +82,28 @@ def load_pichia(
     seed
         Seeds the weights and the noise.
     corrected
-        False gives the published stoichiometric matrix with its faults. Published data only.
+        False gives the stoichiometric matrix as published, with its faults. With simulated data,
+        it gives our matrix with one of those faults planted: the sign of oxygen.
     """
-    check_source(data, corrected)
+    check_source(data)
     check_noise(noise, noise_model)
     network = pichia_network()
     rng = np.random.default_rng(seed)
     if data == "simulated":
-        from emlib.network.modes import elementary_modes
+        from emlib.network.modes import elementary_modes  # loads numba
 
         title = "Pichia fluxes simulated by emlib"
         modes = elementary_modes(network)
-        modes = modes.div(modes.abs().max(axis=1), axis=0)
         design = _design(modes)
         truth = mix_modes(modes, design, rng)
         X = add_noise(truth, noise, noise_model, rng)
+        faulty = network.to_frame()
+        faulty.loc["O2_in", ["ETC", "AOX"]] *= -1
     else:
         title = "the Pichia fluxes published with the thesis"
         struct = read_struct(PICHIA, "Pichia")
-        modes = pd.DataFrame(struct["EMs"], pd.RangeIndex(1, 99), network.reactions)
+        modes = pd.DataFrame(struct["EMs"], columns=network.reactions)
+        modes.index = name_modes(modes, network)
         design = _design(modes)
         truth = X = pd.DataFrame(struct["Expression0noise"].T, _SAMPLES, network.reactions)
         if noise and noise_model == "uniform" and noise in PUBLISHED_NOISE:
@@ -105,9 +111,9 @@ def load_pichia(
             X = pd.DataFrame(stored.T, _SAMPLES, network.reactions)
         else:
             X = add_noise(truth, noise, noise_model, rng)
-        if not corrected:
-            published = pd.DataFrame(struct["StoichiometricMatrix"][:36], _PUBLISHED_ROWS)
-            network.stoichiometry = Network(published.loc[network.metabolites], 0, 1).stoichiometry
+        faulty = pd.DataFrame(struct["StoichiometricMatrix"][:36], _PUBLISHED_ROWS)
+    if not corrected:
+        network.stoichiometry = sparse.csr_array(faulty.loc[network.metabolites])
     samples = pd.DataFrame({"substrate": _SUBSTRATES}, _SAMPLES)
     return Study(title, network, X, modes, design, truth, samples=samples)
 

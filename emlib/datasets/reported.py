@@ -37,3 +37,6 @@ GENOME = pd.DataFrame(
     ],
     columns=["method", "adjusted variance", "imbalance", "reactions", "l1 norm"],
 ).set_index("method")
+
+#: The adjusted variance of their first SPMFA component, fitted to each kind of sample alone.
+GENOME_APART = {"steady states": 0.2752, "time courses": 0.2778}

@@ -47,9 +47,7 @@ class Study:
         return None if self.design is None else self.design.any().rename("active")
 
 
-def check_source(data: str, corrected: bool = True) -> None:
+def check_source(data: str) -> None:
     """Refuse an unknown source of data."""
     if data not in ("simulated", "published"):
         raise InputError(f"data must be 'simulated' or 'published', not {data!r}.")
-    if data == "simulated" and not corrected:
-        raise InputError("Only the published data have an uncorrected matrix.")

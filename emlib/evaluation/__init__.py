@@ -17,6 +17,12 @@ from emlib.evaluation.ranking import (
 )
 from emlib.evaluation.sweep import noise_sweep, summarise_sweep, thesis_methods
 from emlib.evaluation.variance import explained_variance, variance_curves
+from emlib.evaluation.claims import (
+    nearest_steady_state,
+    saccharomyces_variance,
+    thesis_ranking,
+    verdicts,
+)
 
 __all__ = [
     "RankingMetrics",
@@ -35,4 +41,8 @@ __all__ = [
     "thesis_methods",
     "trade_off",
     "variance_curves",
+    "verdicts",
+    "nearest_steady_state",
+    "saccharomyces_variance",
+    "thesis_ranking",
 ]

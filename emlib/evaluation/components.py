@@ -31,7 +31,9 @@ def describe(loadings: pd.DataFrame, X: pd.DataFrame, net: Network) -> dict[str,
     }
 
 
-def compare_methods(methods: Mapping[str, Any], X: pd.DataFrame, net: Network) -> pd.DataFrame:
+def compare_methods(
+    methods: Mapping[str, Any], X: pd.DataFrame, net: Network, **fit: Any
+) -> pd.DataFrame:
     """Fit each method to X, in place, and describe it in a row.
 
     ``variance, all`` is the span variance of all components, and ``seconds`` the time of the
@@ -41,7 +43,7 @@ def compare_methods(methods: Mapping[str, Any], X: pd.DataFrame, net: Network) -
     rows = {}
     for name, method in methods.items():
         start = time.perf_counter()
-        method.fit(X)
+        method.fit(X, **fit)
         seconds = time.perf_counter() - start
         rows[name] = describe(method.loadings_, X, net) | {"seconds": seconds}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")

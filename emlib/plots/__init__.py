@@ -1,0 +1,28 @@
+"""Figures. Each function draws a result on `ax`, or on the current axes, and returns the axes."""
+
+from emlib.plots.components import bars, heatmap, sample_paths, sample_scores
+from emlib.plots.cone import flux_cone
+from emlib.plots.curves import cross_validation, lines, sweep_bands, trade_off
+from emlib.plots.pichia_map import pichia_map
+from emlib.plots.rankings import precision_recall, ranked_scores, roc, spread
+from emlib.plots.slider import noise_slider
+from emlib.plots.style import use_style
+
+__all__ = [
+    "bars",
+    "cross_validation",
+    "flux_cone",
+    "heatmap",
+    "lines",
+    "noise_slider",
+    "pichia_map",
+    "precision_recall",
+    "ranked_scores",
+    "roc",
+    "sample_paths",
+    "sample_scores",
+    "spread",
+    "sweep_bands",
+    "trade_off",
+    "use_style",
+]

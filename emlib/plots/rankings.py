@@ -1,0 +1,85 @@
+"""Figures of how modes were ranked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from emlib.evaluation.ranking import RankingMetrics
+from emlib.plots.style import GREY, INK, PALE, axes, finish, line_style
+
+_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
+
+
+def precision_recall(
+    metrics: Mapping[str, RankingMetrics], ax: Axes | None = None, **labels: Any
+) -> Axes:
+    """Each method's precision-recall curve, with its AUPR, above the level of chance."""
+    ax = axes(ax)
+    for name, result in metrics.items():
+        style = line_style(name) | {"label": f"{name} {result.aupr:.2f}"}
+        ax.plot(result.recall, result.precision, **style)
+    ax.axhline(result.precision[-1], color=GREY, linewidth=0.8, linestyle=":")
+    return finish(ax, labels, xlabel="recall", ylabel="precision", **_SQUARE)
+
+
+def roc(metrics: Mapping[str, RankingMetrics], ax: Axes | None = None, **labels: Any) -> Axes:
+    """Each method's ROC curve, with its AUC, above the diagonal of chance."""
+    ax = axes(ax)
+    for name, result in metrics.items():
+        style = line_style(name) | {"label": f"{name} {result.auc:.2f}"}
+        ax.plot(result.fpr, result.recall, **style)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+    return finish(ax, labels, xlabel="false positive rate", ylabel="true positive rate", **_SQUARE)
+
+
+def ranked_scores(
+    scores: pd.Series,
+    active: pd.Series,
+    stability: pd.DataFrame,
+    ax: Axes | None = None,
+    **labels: Any,
+) -> Axes:
+    """ModeActivity's scores from the highest down, with their intervals and the true answer."""
+    ax = axes(ax)
+    ordered = scores.sort_values(ascending=False)
+    rank, truth = np.arange(1, len(ordered) + 1), active[ordered.index].to_numpy()
+    ax.vlines(rank, stability["low"][ordered.index], stability["high"][ordered.index], color=PALE)
+    colour = line_style("ModeActivity")["color"]
+    ax.plot(rank[truth], ordered[truth], "o", color=colour, label="truly active")
+    ax.plot(rank[~truth], ordered[~truth], "x", color=GREY, markersize=3.5, label="not active")
+    return finish(ax, labels, xlabel="rank", ylabel="activity")
+
+
+def spread(
+    values: Mapping[str, pd.Series],
+    marks: Mapping[str, float] | None = None,
+    ax: Axes | None = None,
+    **labels: Any,
+) -> Axes:
+    """A row of dots for each set of AUCs, a bar at their mean, and a star for the thesis's value."""
+    import seaborn as sns
+
+    ax = axes(ax)
+    palette = {name: line_style(name)["color"] for name in values}
+    frame = pd.DataFrame({name: pd.Series(np.asarray(column)) for name, column in values.items()})
+    sns.violinplot(
+        frame,
+        orient="h",
+        palette=palette,
+        inner=None,
+        cut=0,
+        linewidth=0,
+        alpha=0.5,
+        density_norm="width",
+        ax=ax,
+    )
+    rows = np.arange(len(values))
+    ax.plot(frame.mean(), rows, "|", color=INK, markersize=14, markeredgewidth=2, label="mean")
+    if marks:
+        stars = [marks.get(name, np.nan) for name in values]
+        ax.plot(stars, rows, "*", color=INK, markersize=11, label="thesis")
+    ax.axvline(0.5, color=GREY, linewidth=0.8, linestyle=":")
+    return finish(ax, labels, xlabel="AUC", xlim=(0, 1.02))

@@ -1,0 +1,69 @@
+"""The book's source files: finding them, and copying them for a course."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from emlib.errors import InputError
+from emlib.report.output import publish
+
+PACKAGE = Path(__file__).parent.parent
+#: A wheel carries the sources inside the package; a checkout has them beside it.
+BUNDLED = PACKAGE / "_book" if (PACKAGE / "_book").is_dir() else PACKAGE.parent
+
+
+def find_copy(start: Path) -> Path | None:
+    """The editable copy of the book that `start` lies in, if there is one."""
+    for folder in (start, *start.parents):
+        config = folder / "_config.yml"
+        if config.is_file() and b"emlib.report.sphinx_hooks" in config.read_bytes():
+            return folder
+    return None
+
+
+def source_files(root: Path) -> list[Path]:
+    """Every source file, relative to the root."""
+    inside = (path for name in ("book", "notebooks") for path in (root / name).rglob("*"))
+    names = (path.relative_to(root) for path in inside if path.is_file())
+    shown = (name for name in names if not any(part[0] in "._" for part in name.parent.parts))
+    return [Path("_config.yml"), Path("_toc.yml"), *sorted(shown)]
+
+
+def copy_sources(root: Path, target: Path) -> None:
+    """Copy every source file."""
+    for name in source_files(root):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(root / name, target / name)
+
+
+def notebooks_in(root: Path) -> list[Path]:
+    """The notebooks that the table of contents lists, in its order."""
+    try:
+        contents = yaml.safe_load((root / "_toc.yml").read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{root / '_toc.yml'} is not valid YAML: {error}") from None
+    paths = (root / f"{entry.removesuffix('.ipynb')}.ipynb" for entry in _entries(contents))
+    return [path for path in paths if path.is_file()]
+
+
+def _entries(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _entries(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            yield from [str(value)] if key in ("root", "file") else _entries(value)
+
+
+def init_book(folder: str | Path) -> Path:
+    """Write an editable copy of the book and its notebooks, which `build_book` can then build.
+
+    No existing file is overwritten, unless an earlier call wrote it and it is still unchanged.
+    """
+    folder = Path(folder).absolute()
+    with publish(folder, [name.as_posix() for name in source_files(BUNDLED)]) as fresh:
+        copy_sources(BUNDLED, fresh)
+    return folder
