@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
-from emlib.methods.activity_problem import Problem, Span, pose
+from emlib.methods.activity_problem import Problem, Span
 from emlib.methods.activity_relevance import expected_shares
 from emlib.methods.activity_weights import discount, estimate_noise, fit_weights
 from emlib.methods.mixture import ModeMixture, read_training
@@ -16,43 +16,126 @@ from emlib.methods.mixture import ModeMixture, read_training
 RESAMPLES = 40
 # Resampling refits this many leading modes one by one, and the rest in groups.
 LEADING = 1200
-# A resample counts towards a mode's frequency if the mode carries this share of some sample.
+# A resample counts towards a mode's frequency if the mode carries this share of a sample.
 NOTABLE = 0.05
 # The chance that the noise exceeds the tolerance of `status_` in any cell of the table.
 RISK = 0.05
 
 
 class ModeActivity(ModeMixture):
-    """Score every mode by the share of the samples' flux that it carries."""
+    """Score every mode by the share of the samples' flux that it carries.
+
+    Each sample is taken to be a non-negative mixture of modes, plus noise::
+
+        X = T·E + noise,   T ≥ 0
+
+    A network has far more modes than independent fluxes, so many T fit equally well. What tells
+    them apart is that a cell runs few pathways, and that related samples run the same ones. With
+    every mode scaled to unit total flux, Σ|e| = 1, the fit has three steps and no setting:
+
+    1. The noise is estimated from what no mixture can explain. It may grow with the flux.
+    2. A spike-and-slab model, shared by the samples, gives each mode its expected share.
+    3. Each sample gets the weights that are closest to those shares, in relative entropy, and
+       that match its fluxes as well as the noise warrants.
+
+    Neither the order of the modes nor their scale affects the result, and modes that the data
+    cannot tell apart get equal scores. A high score is a ranking and no proof: see `status_`.
+
+    Parameters
+    ----------
+    modes
+        Modes × reactions, as from `elementary_modes`: a DataFrame or an array. To let a mode run
+        both ways, give it twice, with opposite signs.
+
+    Attributes
+    ----------
+    activity_
+        Each mode's share of the total flux of all samples. The shares add up to 1.
+    weights_
+        Samples × modes, in the units of the given modes. An unused mode's weight is tiny, not 0.
+    noise_
+        The estimated standard deviation of a cell, in the units of X: the root mean square if it
+        grows with the flux, and that of a typical cell if `deviations` were given.
+    components_, loadings_
+        The modes as they were given: an array, and the same with labels.
+
+    Notes
+    -----
+    Noise that moves a sample to another likely mixture cannot be seen. When no more reactions are
+    measured than the modes have dimensions, `noise_` is rough, and errs on the low side.
+
+    The limits are 1,000,000 modes, 20,000,000 for modes × samples, and 250,000,000 for modes ×
+    the square of the number of dimensions that they span.
+
+    Examples
+    --------
+    Respiration is certain. Glucose that became ethanol may have taken either of two routes.
+
+    >>> modes = pd.DataFrame(
+    ...     [[1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 1, 0], [1, 0, 1, 0, 0, 1], [1, 0, 0, 1, 0, 0]],
+    ...     index=["respiration", "ethanol by EMP", "ethanol by ED", "growth"],
+    ...     columns=["glucose", "CO2", "ethanol", "biomass", "EMP", "ED"],
+    ... )
+    >>> X = pd.DataFrame({"glucose": [5, 3], "CO2": [4, 2], "ethanol": [1, 1], "biomass": [0, 0]})
+    >>> model = ModeActivity(modes).fit(X)
+    >>> pd.concat([model.activity_.round(2), model.status_], axis=1)
+                    activity    status
+    respiration         0.67  required
+    ethanol by EMP      0.17  possible
+    ethanol by ED       0.17  possible
+    growth              0.00  excluded
+    """
 
     def __init__(self, modes: Any) -> None:
         self.modes = modes
 
     def fit(self, X: Any, y: None = None, deviations: Any = None) -> Self:
-        """Decompose the samples. X is samples × reactions, and `deviations` is shaped like it."""
+        """Decompose the samples.
+
+        Parameters
+        ----------
+        X
+            Samples × reactions: a DataFrame, matched by column name, or an array in the order of
+            the modes' columns. An absent column or an empty cell is left out of the fit.
+        y
+            Ignored.
+        deviations
+            Standard deviations, shaped like X. They set how much each cell counts against the
+            others; the overall level of the noise is still estimated.
+        """
         modes, values, trust = read_training(self.modes, X, deviations)
+        present = trust.any(axis=1)
         span = Span(_unit(modes.to_numpy()), trust.any(axis=0))
         noise = estimate_noise(span, values, trust, may_grow=deviations is None)
         trusted = discount(span, values, trust, noise.knee)
-        problem = pose(span, values, trusted, noise.variance)
-        prior = expected_shares(problem, noise.variance)
-        weights = fit_weights(problem, prior, noise.variance)
+        problem = Problem(span, values, trusted, noise.variance)
+        prior = expected_shares(problem)
+        weights = fit_weights(problem, prior)
 
         for name in ("stability_", "status_"):
             vars(self).pop(name, None)
         self._noise, self._prior = noise, prior
-        self._values, self._trust, self._size = values, trusted, problem.size
+        self._values, self._trust = values[present], trusted[present]
         self.loadings_ = modes
         growth = trust[trust > 0] / trusted[trust > 0]
         self.noise_ = float(np.sqrt(noise.variance * np.mean(growth**2)))
         self.activity_ = pd.Series(_activity(problem, weights), modes.index, name="activity")
+        weights[~present] = np.nan
         samples = X.index if isinstance(X, pd.DataFrame) else None
         self.weights_ = pd.DataFrame(weights / _total(self.components_), samples, modes.index)
         return self
 
     @cached_property
     def stability_(self) -> pd.DataFrame:
-        """Per mode: `low`, `high` and `frequency`."""
+        """How each score moves when the fit is repeated 40 times with fresh noise added to X.
+
+        `low` and `high` are the 5th and 95th percentiles of the score. `frequency` is the share
+        of repeats in which the mode carries, in some sample, over 5% of the mean sample's flux.
+        This shows the effect of noise alone, not that of mixtures that fit equally well.
+
+        Computed on first use. Beyond the leading 1,200, modes of nearly the same rank are refitted
+        as one, and share their relative spread.
+        """
         check_is_fitted(self)
         activity, variance = self.activity_.to_numpy(), self._noise.variance
         order = np.argsort(-activity)
@@ -64,26 +147,36 @@ class ModeActivity(ModeMixture):
         span = Span(_unit(self.components_[chosen]), self._trust.any(axis=0), counts)
         spread = np.sqrt(variance) / np.where(self._trust > 0, self._trust, np.inf)
         rng, scores, found = np.random.default_rng(0), [], []
-        for _ in range(RESAMPLES):
-            values = self._values + spread * rng.standard_normal(spread.shape)
-            problem = pose(span, values, self._trust, variance)
-            weights = fit_weights(problem, expected_shares(problem, variance), variance)
+        # The first fit has no fresh noise. It is what the others are compared with.
+        for values in [self._values, *rng.normal(self._values, spread, (RESAMPLES, *spread.shape))]:
+            problem = Problem(span, values, self._trust, variance)
+            weights = fit_weights(problem, expected_shares(problem))
             scores.append(_activity(problem, weights))
-            found.append((weights.T > NOTABLE * (weights @ counts)).any(axis=1))
+            found.append(weights.max(axis=0) > NOTABLE * np.mean(weights @ counts))
         group = np.repeat(np.arange(len(chosen)), counts)[np.argsort(order)]
-        low, high = (np.quantile(scores, [0.05, 0.95], axis=0) / activity[chosen])[:, group]
-        frequency = np.mean(found, axis=0)[group]
+        low, high = (np.quantile(scores[1:], [0.05, 0.95], axis=0) / scores[0])[:, group]
+        frequency = np.mean(found[1:], axis=0)[group]
         columns = {"low": low * activity, "high": high * activity, "frequency": frequency}
         return pd.DataFrame(columns, self.activity_.index)
 
     @cached_property
     def status_(self) -> pd.Series:
-        """Per mode: "required", "possible" or "excluded"."""
+        """What the data prove about each mode, whatever its score.
+
+        Consider every mixture that matches all measured fluxes within the noise, by a tolerance
+        that the whole table keeps with 95% confidence. A mode is ``"required"`` if some sample
+        has no such mixture without it. It is ``"excluded"`` if none gives it as much as 1% of the
+        mean sample's flux. Otherwise it is ``"possible"``.
+
+        Computed on first use, by linear programming. Beyond 2,000 modes the search for proofs of
+        exclusion is cut short, so a mode that could be excluded may be left as possible.
+        """
         from emlib.methods.activity_status import classify
 
         check_is_fitted(self)
-        measured, size = self._trust > 0, self._size[:, None]
-        weights, modes = self.weights_.to_numpy(), self.components_
+        measured, modes = self._trust > 0, self.components_
+        weights = self.weights_.dropna().to_numpy()
+        size = np.mean(weights @ _total(modes))
         quantile = -stdtrit(max(self._noise.freedom, 0.5), RISK / 2 / measured.sum())
         tolerance = np.full(measured.shape, np.inf)
         tolerance[measured] = quantile * np.sqrt(self._noise.variance) / self._trust[measured]
@@ -95,8 +188,8 @@ class ModeActivity(ModeMixture):
 
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
         span, noise = Span(_unit(self.components_), trust.any(axis=0)), self._noise
-        problem = pose(span, values, discount(span, values, trust, noise.knee), noise.variance)
-        return fit_weights(problem, self._prior, noise.variance) / _total(self.components_)
+        problem = Problem(span, values, discount(span, values, trust, noise.knee), noise.variance)
+        return fit_weights(problem, self._prior) / _total(self.components_)
 
 
 def _total(modes: np.ndarray) -> np.ndarray:

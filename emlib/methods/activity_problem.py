@@ -1,10 +1,8 @@
 """Samples and modes, in coordinates of the small space that the modes span."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from emlib.errors import InputError, LimitError
+from emlib.errors import LimitError
 
 # Modes × pairs of dimensions: 1 GB.
 MAX_SQUARES = 125_000_000
@@ -25,9 +23,8 @@ class Span:
         gram = modes.T @ (self.counts[:, None] * modes) / self.counts.sum()
         self.rank, self.mean_square = len(_axes(gram)), np.diag(gram)
         self.axes = _axes(gram * np.outer(measured, measured))
-        if not len(self.axes):
-            raise InputError("No mode uses any reaction that X measures.")
         self.modes = modes @ self.axes.T
+        self._counted = self.counts[:, None] * self.modes
         self.identity = np.eye(len(self.axes))
         self._pairs = rows, columns = np.triu_indices(len(self.axes))
         if len(modes) * len(rows) > MAX_SQUARES:
@@ -45,7 +42,7 @@ class Span:
 
     def mean(self, weights: np.ndarray) -> np.ndarray:
         """Σⱼ wᵢⱼ aⱼ for each sample i."""
-        return weights @ (self.counts[:, None] * self.modes)
+        return weights @ self._counted
 
     def covariance(self, variances: np.ndarray) -> np.ndarray:
         """Σⱼ vᵢⱼ aⱼaⱼᵀ for each sample i."""
@@ -57,26 +54,29 @@ class Span:
         return (matrices[:, rows, columns] * (2 - (rows == columns))) @ self._squares
 
 
-class Problem(NamedTuple):
+class Problem:
     """Samples on a span. A fit z of sample i has the squared error zᵀHᵢz − 2bᵢ·z + constant."""
 
-    span: Span
-    values: np.ndarray  # samples × reactions
-    precision: np.ndarray  # the same shape: trust²
-    information: np.ndarray  # H
-    target: np.ndarray  # b
-    size: np.ndarray  # each sample's total flux, as far as its measured cells tell
+    def __init__(self, span: Span, values: np.ndarray, trust: np.ndarray, variance: float) -> None:
+        self.span, self.variance = span, variance
+        self.information = (span.axes * trust[:, None] ** 2) @ span.axes.T  # H
+        self.target = (trust**2 * values) @ span.axes.T  # b
+        self.fluxes = self.least_squares(np.zeros_like(self.target)) @ span.axes
+        # Each sample's total flux, as far as its measured cells tell. A blank one gets the noise's.
+        energy, of_modes = (
+            np.sum(self.fluxes**2, 1, where=trust > 0),
+            (trust > 0) @ span.mean_square,
+        )
+        self.size = np.sqrt((energy + variance) / np.where(of_modes > 0, of_modes, 1))
 
+    def pull(self, fit: np.ndarray) -> np.ndarray:
+        """The weighted residual of each sample, b − Hz."""
+        return self.target - times(self.information, fit)
 
-def pose(span: Span, values: np.ndarray, trust: np.ndarray, variance: float) -> Problem:
-    """Project the samples. `variance`, that of the noise, gives even a blank sample some size."""
-    precision = trust**2
-    information = (span.axes * precision[:, None]) @ span.axes.T
-    # Sizes ignore how well each cell is known, unless it is known less well than is typical.
-    seen = np.minimum(precision, 1)
-    energy, of_modes = np.sum(seen * values**2, axis=1), seen @ span.mean_square
-    size = np.sqrt((energy + variance) / np.where(of_modes > 0, of_modes, 1))
-    return Problem(span, values, precision, information, (precision * values) @ span.axes.T, size)
+    def least_squares(self, guess: np.ndarray) -> np.ndarray:
+        """The closest fit of any sign, which keeps to `guess` where the measurements say nothing."""
+        inverse = np.linalg.inv(self.information + 1e-6 * self.span.identity)
+        return guess + times(inverse, self.pull(guess))
 
 
 def times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -24,9 +24,9 @@ ROUNDS = 14
 DAMPING = 0.5
 
 
-def expected_shares(problem: Problem, variance: float) -> np.ndarray:
+def expected_shares(problem: Problem) -> np.ndarray:
     """Each mode's expected weight, up to a factor: how likely it is, times how large it can be."""
-    span, _, _, information, target, size = problem
+    span, information, size = problem.span, problem.information, problem.size
     per_sample = MODES_PER_DIMENSION * span.rank
     chance = min(per_sample / (USE * span.counts.sum()), 0.9)
     scale = 1.5 * size / per_sample
@@ -37,28 +37,25 @@ def expected_shares(problem: Problem, variance: float) -> np.ndarray:
     relevance = np.empty(len(span.modes))
     for _ in range(ROUNDS):
         covariance = span.covariance(variances) + slack
-        inverse = np.linalg.inv(information @ covariance + variance * span.identity)
+        inverse = np.linalg.inv(information @ covariance + problem.variance * span.identity)
         fit = span.mean(means)
-        dual = times(inverse, target - times(information, fit))
+        dual = times(inverse, problem.pull(fit))
         curvature, slope = span.quadratic(inverse @ information), dual @ span.modes.T
         _update_sites(curvature, slope, scale, chance, means, variances, relevance)
-    shares = relevance * _ceilings(problem, fit + times(covariance, dual), variance)
+    shares = relevance * _ceilings(problem, fit + times(covariance, dual))
     # No mode is ruled out altogether: a sample may yet need it.
     return shares / shares.max() + 1e-9
 
 
-def _ceilings(problem: Problem, fit: np.ndarray, variance: float) -> np.ndarray:
+def _ceilings(problem: Problem, fit: np.ndarray) -> np.ndarray:
     """How much of a mode a the samples have room for: (aᵀΣ⁻¹a)^−½, for their second moment Σ.
 
     This is Capon's estimate. It sees what lies below `SLACK`: precise samples that mix a few modes
     span just those modes, and leave no room for any other.
     """
-    span, _, _, information, target, _ = problem
-    # Each sample keeps its own measurements, and takes from the fit only what it lacks.
-    faint = 1e-6 * span.identity
-    samples = fit + times(np.linalg.inv(information + faint), target - times(information, fit))
-    typical = np.trace(information.mean(axis=0)) / len(faint)
-    moment = samples.T @ samples / len(samples) + 4 * variance / typical * span.identity
+    span, samples = problem.span, problem.least_squares(fit)
+    noise = problem.variance / np.diag(problem.information.mean(axis=0)).mean()
+    moment = samples.T @ samples / len(samples) + 4 * noise * span.identity
     room = span.quadratic(np.linalg.inv(moment)[None])[0]
     # A mode that the measured reactions hardly see could be any size, and gets a usual one.
     return (room + 1 / np.mean(problem.size**2)) ** -0.5

@@ -8,7 +8,7 @@ excluded if no feasible mixture of any sample gives it more than a negligible we
 import highspy
 import numpy as np
 
-# A weight below this share of a sample's total flux is negligible.
+# A weight below this share of the mean sample's total flux is negligible.
 NEGLIGIBLE = 0.01
 # Each sample gets this many programs ÷ the number of modes, for the search for excluded modes.
 BUDGET = 4_000_000
@@ -22,7 +22,7 @@ def classify(
 ) -> np.ndarray:
     """Each mode's status.
 
-    The modes and the samples have unit total flux. `low` and `high` bound each sample's fluxes,
+    The modes and the mean sample have unit total flux. `low` and `high` bound each sample's fluxes,
     and are infinite where nothing was measured. `weights` holds a feasible mixture for each.
     """
     required, possible = np.zeros((2, len(modes)), bool)

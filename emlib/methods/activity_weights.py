@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emlib.methods.activity_problem import Problem, Span, pose, times
+from emlib.methods.activity_problem import Problem, Span, times
 
 # θ as a share of the sample's size: the weight that one mode may readily gain.
 SPREAD = 0.4
+# A wider θ, for estimating the noise, lest a poor prior guess be taken for noise.
+WIDE_SPREAD = 10.0
 # Tables and modes are rounded: no noise is taken to be below this share of a typical flux.
 LEAST_NOISE = 1e-4
 # The gain in log-likelihood that it takes to believe that the noise grows with the flux.
@@ -32,8 +34,8 @@ class Noise(NamedTuple):
 
 
 class _Newton:
-    def __init__(self, problem: Problem, prior: np.ndarray) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, prior: np.ndarray, spread: float) -> None:
+        self.problem, self.spread = problem, spread
         self.dual = np.zeros_like(problem.target)
         # The logarithms of the weights, as shares of each sample's size.
         self.logs = np.tile(np.log(prior / (prior @ problem.span.counts)), (len(self.dual), 1))
@@ -44,11 +46,11 @@ class _Newton:
 
     def step(self, variance: float) -> float:
         """Move, and return the largest mean squared change in a sample's log weights."""
-        span, _, _, information, target, size = self.problem
-        weights, ridge = self.weights(), (variance / (SPREAD * size))[:, None]
+        problem, span, size = self.problem, self.problem.span, self.problem.size
+        weights, ridge = self.weights(), (variance / (self.spread * size))[:, None]
         fit, covariance = span.mean(weights), span.covariance(weights)
-        inverse = np.linalg.inv(information @ covariance + ridge[..., None] * span.identity)
-        step = times(inverse, target - times(information, fit) - ridge * self.dual)
+        inverse = np.linalg.inv(problem.information @ covariance + ridge[..., None] * span.identity)
+        step = times(inverse, problem.pull(fit) - ridge * self.dual)
         change = step @ span.modes.T
         # The quadratic model holds while no weight that matters grows more than e^1.5 times.
         room = np.maximum(-np.log(span.counts.sum()) - self.logs, 0) + 1.5
@@ -61,11 +63,11 @@ class _Newton:
         return max(np.max(np.sum(step * moved, axis=1) / size), 1 - length.min())
 
 
-def fit_weights(problem: Problem, prior: np.ndarray, variance: float) -> np.ndarray:
+def fit_weights(problem: Problem, prior: np.ndarray) -> np.ndarray:
     """Samples × modes. `prior` holds the modes' expected shares, up to a factor."""
-    newton = _Newton(problem, prior)
+    newton = _Newton(problem, prior, SPREAD)
     for _ in range(MAX_STEPS):
-        if newton.step(variance) < 1e-9:
+        if newton.step(problem.variance) < 1e-9:
             break
     return newton.weights()
 
@@ -94,9 +96,7 @@ def discount(span: Span, values: np.ndarray, trust: np.ndarray, knee: float) -> 
     """Lower the trust in large fluxes, as judged by least squares: a single cell would mislead."""
     if knee == np.inf:
         return trust
-    problem = pose(span, values, trust, 0.0)
-    fit = times(np.linalg.inv(problem.information + 1e-9 * span.identity), problem.target)
-    return trust / np.hypot(1, fit @ span.axes / knee)
+    return trust / np.hypot(1, Problem(span, values, trust, 0.0).fluxes / knee)
 
 
 def _settle_noise(span: Span, values: np.ndarray, trust: np.ndarray) -> tuple[Noise, np.ndarray]:
@@ -108,7 +108,7 @@ def _settle_noise(span: Span, values: np.ndarray, trust: np.ndarray) -> tuple[No
     """
     least = _least_variance(values, trust)
     variance = 0.1**2 * least / LEAST_NOISE**2
-    newton = _Newton(pose(span, values, trust, variance), np.ones(len(span.modes)))
+    newton = _Newton(Problem(span, values, trust, variance), np.ones(len(span.modes)), WIDE_SPREAD)
     for _ in range(MAX_STEPS):
         change, previous = newton.step(variance), variance
         freedom = max(np.count_nonzero(trust) - newton.parameters, 1e-9)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from emlib.errors import InputError, LimitError, examples
@@ -31,9 +32,12 @@ class ModeMixture(TransformerMixin, BaseEstimator):
         return self.loadings_.to_numpy()
 
     def transform(self, X: Any, deviations: Any = None) -> np.ndarray:
-        """Samples × modes: the non-negative weights, in the units of the given modes."""
-        check_is_fitted(self)
-        return self._weigh(*self._read(X, deviations))
+        """Samples × modes: the non-negative weights, in the units of the given modes.
+
+        A sample with no measurement at all gets NaN.
+        """
+        values, trust = self._read(X, deviations)
+        return np.where(trust.any(axis=1, keepdims=True), self._weigh(values, trust), np.nan)
 
     def fit_transform(self, X: Any, y: None = None, deviations: Any = None) -> np.ndarray:
         """Fit, and return the weights of the same samples."""
@@ -42,12 +46,13 @@ class ModeMixture(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Samples × reactions: the fluxes that weights X give, unmeasured reactions included."""
         check_is_fitted(self)
-        weights = align(X, self.loadings_.index, "The table of weights")
+        weights = np.asarray(X, float)
+        if weights.ndim != 2 or weights.shape[1] != len(self.loadings_):
+            raise InputError(f"The weights must be samples × {len(self.loadings_):,} modes.")
         return weights @ self.components_
 
     def score(self, X: Any, y: None = None, deviations: Any = None) -> float:
         """The share of ‖X‖² that the mixture explains, over the measured cells, as weighted."""
-        check_is_fitted(self)
         return self._explained(*self._read(X, deviations))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -55,11 +60,20 @@ class ModeMixture(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.loadings_.index.map(str).to_numpy(object)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "loadings_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def _read(self, X: Any, deviations: Any) -> tuple[np.ndarray, np.ndarray]:
-        return read_samples(X, deviations, self.loadings_)
+        check_is_fitted(self)
+        return _read_samples(X, deviations, self.loadings_)
 
     def _explained(self, values: np.ndarray, trust: np.ndarray) -> float:
         residual = values - self._weigh(values, trust) @ self.components_
@@ -71,14 +85,16 @@ def read_training(
     modes: Any, X: Any, deviations: Any
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The modes, the fluxes and the trust in each flux, all checked."""
-    table = read_modes(modes, X)
-    values, trust = read_samples(X, deviations, table)
+    table = _read_modes(modes, X)
+    values, trust = _read_samples(X, deviations, table)
     if not values.any():
         raise InputError("Every flux in X is zero, so there is nothing to explain.")
+    if not table.to_numpy().any(axis=0)[trust.any(axis=0)].any():
+        raise InputError("No mode uses any reaction that X measures.")
     return table, values, trust
 
 
-def read_modes(modes: Any, X: Any) -> pd.DataFrame:
+def _read_modes(modes: Any, X: Any) -> pd.DataFrame:
     """The modes as a checked table. An array takes its reactions from the columns of X."""
     if np.ndim(modes) != 2 or 0 in np.shape(modes):
         raise InputError("modes must be a table of modes × reactions, with at least one of each.")
@@ -103,7 +119,7 @@ def read_modes(modes: Any, X: Any) -> pd.DataFrame:
     return pd.DataFrame(values, table.index, table.columns, copy=False)
 
 
-def read_samples(X: Any, deviations: Any, modes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _read_samples(X: Any, deviations: Any, modes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The fluxes, and the trust in each. Both are 0 where nothing was measured.
 
     Trust multiplies a cell's residual. It falls with the deviation, and is 1 for a typical cell.

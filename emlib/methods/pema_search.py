@@ -1,46 +1,62 @@
 """The search for the subset of modes whose non-negative mixtures come closest to the samples."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import comb
 
 import numpy as np
 
+from emlib.errors import LimitError
 from emlib.methods.pema_kernels import TINY, Products, best_additions, best_subset, fill_cosines
 
-# Subsets × samples that the exhaustive search may visit: about a second.
-EXACT_WORK = 1e8
-BEAM = 8
+# Budgets count operations rather than seconds, so that every machine gives the same answer.
+EXACT_WORK = 1e9
+RESTART_WORK = 2.5e9
+MOST_RESTARTS = 48
 CACHE_BYTES = 2e8
+MAX_COSINES = 50_000_000
 
 Subset = tuple[int, ...]
-Scored = tuple[float, Subset]
+Scored = tuple[float, Subset]  # with the share of ‖X‖² that the subset leaves
 
 
 def select_modes(
     modes: np.ndarray, values: np.ndarray, trust: np.ndarray, size: int
 ) -> tuple[list[int], bool]:
     """The positions of the best `size` modes found, and whether no others can do better."""
-    search = _Search(modes, values, trust)
-    if size > 1 and comb(len(modes), size) * len(values) <= EXACT_WORK:
-        error, subset = search.swap(*search.grow(size, 1)[0])
-        best = np.array(subset)
-        best_subset(search.products, best, error)
-        return sorted(best), True
-    error, subset = min(search.swap(*start) for start in search.grow(size, BEAM))
-    return list(subset), size == 1 or error < TINY
+    products = _products(modes, values, trust)
+    (samples, count), patterns = products.dots.shape, len(products.precision)
+    if patterns * count * size > MAX_COSINES:
+        raise LimitError(
+            f"With {count:,} modes and {patterns:,} differently weighted samples, "
+            f"n_components can be at most {MAX_COSINES // (patterns * count)}."
+        )
+    search = _Search(products, size)
+    best = search.improve(())
+    if size == 1:
+        return list(best[1]), True
+    each_subset = samples * size + products.precision.size
+    each_scan = 3 * samples * size**3
+    if comb(count, size) * each_subset + comb(count - 1, size - 1) * each_scan <= EXACT_WORK:
+        subset = np.array(best[1])
+        best_subset(products, subset, best[0])
+        return subset.tolist(), True
+    rng = np.random.default_rng(0)
+    each_restart = size**2 * (count * (samples + 4 * patterns) + samples * size**2)
+    for _ in range(min(int(RESTART_WORK / each_restart), MOST_RESTARTS)):
+        if best[0] < TINY:
+            break
+        best = min(best, search.improve(search.shake(best[1], rng)))
+    return list(best[1]), best[0] < TINY
 
 
 class _Search:
-    def __init__(self, modes: np.ndarray, values: np.ndarray, trust: np.ndarray) -> None:
-        self.products = _products(modes, values, trust)
-        rows = int(CACHE_BYTES / self.products.inverse_norms.nbytes)
-        self.cosines = lru_cache(rows)(self._cosines)
-        self.swapped = {}
+    """Iterated local search: swap modes until no swap helps, shake the best subset, and repeat."""
 
-    def _cosines(self, mode: int) -> np.ndarray:
-        row = np.empty_like(self.products.inverse_norms)[:, None].copy()
-        fill_cosines(self.products, mode, 0, row, 0)
-        return row[:, 0]
+    def __init__(self, products: Products, size: int) -> None:
+        self.products, self.size = products, size
+        self.settled: set[Subset] = set()
+        rows = int(CACHE_BYTES / products.inverse_norms.nbytes)
+        self.cosines = lru_cache(rows)(partial(_cosines, products))
 
     def extend(self, subset: Subset, keep: int = 1, below: float = 2.0) -> list[Scored]:
         """The best `keep` subsets with one mode more, of those with an error below `below`."""
@@ -53,36 +69,49 @@ class _Search:
         found = zip(errors.tolist(), picks.tolist(), strict=True)
         return [(error, tuple(sorted((*subset, pick)))) for error, pick in found if pick >= 0]
 
-    def grow(self, size: int, width: int) -> list[Scored]:
-        """Beam search: add one mode at a time, to each of the best `width` subsets so far."""
-        beam: list[Scored] = [(1.0, ())]
-        for _ in range(size):
-            found = {new: error for _, old in beam for error, new in self.extend(old, width)}
-            beam = sorted((error, subset) for subset, error in found.items())[:width]
-        return beam
-
-    def swap(self, error: float, subset: Subset) -> Scored:
-        """Replace each mode in turn by the best other, until no replacement helps."""
+    def improve(self, subset: Subset) -> Scored:
+        """Fill a short subset greedily, then replace each mode by the best other while that helps."""
+        while len(subset) < self.size:
+            ((error, subset),) = self.extend(subset)
         waiting = list(subset)
-        while waiting:
+        while waiting and subset not in self.settled:
             out = waiting.pop(0)
             rest = tuple(mode for mode in subset if mode != out)
-            for error, subset in self.extend(rest, below=error):
+            if better := self.extend(rest, below=error):
+                ((error, subset),) = better
                 waiting += [mode for mode in rest if mode not in waiting]
+        self.settled.add(subset)
         return error, subset
+
+    def shake(self, best: Subset, rng: np.random.Generator) -> Subset:
+        """Drop two to five modes, and fill all places but one with good modes that are new."""
+        kept = max(self.size - int(rng.integers(2, 6)), 0)
+        subset = tuple(rng.permutation(best)[:kept].tolist())
+        while len(subset) < self.size - 1:
+            options = [option for _, option in self.extend(subset, 5)]
+            options = [option for option in options if not set(option) <= set(best)] or options
+            subset = options[rng.integers(len(options))]
+        return subset
+
+
+def _cosines(products: Products, mode: int) -> np.ndarray:
+    patterns, count = products.inverse_norms.shape
+    row = np.empty((patterns, 1, count))
+    fill_cosines(products, mode, 0, row, 0)
+    return row[:, 0]
 
 
 def _products(modes: np.ndarray, values: np.ndarray, trust: np.ndarray) -> Products:
     measured = trust.any(axis=0)
-    columns = np.ascontiguousarray(modes[:, measured].T)
+    columns = np.ascontiguousarray(modes.T[measured])
     values, precision = values[:, measured], trust[:, measured] ** 2
     energy = np.sum(precision * values**2, axis=1)
+    # Samples that are weighted alike go together. One with no flux is fitted by any modes.
     order = [i for i in np.lexsort(precision.T) if energy[i]]
     values, precision, energy = values[order], precision[order], energy[order]
     starts = np.r_[True, (precision[1:] != precision[:-1]).any(axis=1)]
-    pattern = np.cumsum(starts) - 1
-    norms = np.sqrt(precision[starts] @ columns**2)
+    pattern, patterns = np.cumsum(starts) - 1, np.ascontiguousarray(precision[starts])
+    norms = np.sqrt(patterns @ columns**2)
     inverse_norms = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
     dots = (precision * values / np.sqrt(energy)[:, None]) @ columns * inverse_norms[pattern]
-    patterns = np.ascontiguousarray(precision[starts])
     return Products(columns, patterns, inverse_norms, pattern, dots, energy / energy.sum())
