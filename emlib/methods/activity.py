@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
+from emlib.methods.activity_noise import estimate_noise
 from emlib.methods.activity_problem import Problem, Span
 from emlib.methods.activity_relevance import expected_shares
-from emlib.methods.activity_weights import discount, estimate_noise, fit_weights
+from emlib.methods.activity_weights import fit_weights
 from emlib.methods.mixture import ModeMixture, read_training
 
 RESAMPLES = 40
@@ -33,7 +34,8 @@ class ModeActivity(ModeMixture):
     them apart is that a cell runs few pathways, and that related samples run the same ones. With
     every mode scaled to unit total flux, Σ|e| = 1, the fit has three steps and no setting:
 
-    1. The noise is estimated from what no mixture can explain. It may grow with the flux.
+    1. The noise is estimated from what no mixture can explain. It is Gaussian, unless the
+       residuals show that it grows with the flux, or that it is bounded.
     2. A spike-and-slab model, shared by the samples, gives each mode its expected share.
     3. Each sample gets the weights that are closest to those shares, in relative entropy, and
        that match its fluxes as well as the noise warrants.
@@ -106,16 +108,18 @@ class ModeActivity(ModeMixture):
         modes, values, trust = read_training(self.modes, X, deviations)
         present = trust.any(axis=1)
         span = Span(_unit(modes.to_numpy()), trust.any(axis=0))
-        noise = estimate_noise(span, values, trust, may_grow=deviations is None)
-        trusted = discount(span, values, trust, noise.knee)
-        problem = Problem(span, values, trusted, noise.variance)
+        noise = estimate_noise(span, values, trust, find_kind=deviations is None)
+        recast_values, recast_trust = noise.recast(span, values, trust)
+        problem = Problem(span, recast_values, recast_trust, noise.variance)
         prior = expected_shares(problem)
         weights = fit_weights(problem, prior)
 
         for name in ("stability_", "status_"):
             vars(self).pop(name, None)
         self._noise, self._prior = noise, prior
-        self._values, self._trust = values[present], trusted[present]
+        trusted = noise.discount(span, values, trust)
+        self._measured = values[present], trusted[present]
+        self._recast = recast_values[present], recast_trust[present]
         self.loadings_ = modes
         growth = trust[trust > 0] / trusted[trust > 0]
         self.noise_ = float(np.sqrt(noise.variance * np.mean(growth**2)))
@@ -138,18 +142,18 @@ class ModeActivity(ModeMixture):
         """
         check_is_fitted(self)
         activity, variance = self.activity_.to_numpy(), self._noise.variance
-        order = np.argsort(-activity)
+        (values, trust), order = self._recast, np.argsort(-activity)
         starts = [0]
         while starts[-1] < len(order):
             starts.append(starts[-1] + max(1, 2 * starts[-1] // LEADING))
         counts = np.diff(np.minimum(starts, len(order)))
         chosen = order[starts[:-1]]
-        span = Span(_unit(self.components_[chosen]), self._trust.any(axis=0), counts)
-        spread = np.sqrt(variance) / np.where(self._trust > 0, self._trust, np.inf)
+        span = Span(_unit(self.components_[chosen]), trust.any(axis=0), counts)
+        spread = np.sqrt(variance) / np.where(trust > 0, trust, np.inf)
         rng, scores, found = np.random.default_rng(0), [], []
         # The first fit has no fresh noise. It is what the others are compared with.
-        for values in [self._values, *rng.normal(self._values, spread, (RESAMPLES, *spread.shape))]:
-            problem = Problem(span, values, self._trust, variance)
+        for noisy in [values, *rng.normal(values, spread, (RESAMPLES, *spread.shape))]:
+            problem = Problem(span, noisy, trust, variance)
             weights = fit_weights(problem, expected_shares(problem))
             scores.append(_activity(problem, weights))
             found.append(weights.max(axis=0) > NOTABLE * np.mean(weights @ counts))
@@ -174,21 +178,22 @@ class ModeActivity(ModeMixture):
         from emlib.methods.activity_status import classify
 
         check_is_fitted(self)
-        measured, modes = self._trust > 0, self.components_
+        values, trust = self._measured
+        measured, modes = trust > 0, self.components_
         weights = self.weights_.dropna().to_numpy()
         size = np.mean(weights @ _total(modes))
         quantile = -stdtrit(max(self._noise.freedom, 0.5), RISK / 2 / measured.sum())
         tolerance = np.full(measured.shape, np.inf)
-        tolerance[measured] = quantile * np.sqrt(self._noise.variance) / self._trust[measured]
+        tolerance[measured] = quantile * np.sqrt(self._noise.variance) / trust[measured]
         # An outlier must not leave a sample with no feasible mixture, or hardly any.
-        tolerance = np.maximum(tolerance, 1.5 * abs(self._values - weights @ modes))
-        low, high = (self._values - tolerance) / size, (self._values + tolerance) / size
+        tolerance = np.maximum(tolerance, 1.5 * abs(values - weights @ modes))
+        low, high = (values - tolerance) / size, (values + tolerance) / size
         status = classify(_unit(modes), low, high, weights * _total(modes) / size)
         return pd.Series(status, self.activity_.index, name="status")
 
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
         span, noise = Span(_unit(self.components_), trust.any(axis=0)), self._noise
-        problem = Problem(span, values, discount(span, values, trust, noise.knee), noise.variance)
+        problem = Problem(span, *noise.recast(span, values, trust), noise.variance)
         return fit_weights(problem, self._prior) / _total(self.components_)
 
 
