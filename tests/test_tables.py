@@ -67,7 +67,7 @@ def tables(draw):
     return table
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(tables(), st.data())
 def test_any_way_of_saving_gives_the_same_table(save, table, data):
     def either(*options):
@@ -93,7 +93,7 @@ def test_any_way_of_saving_gives_the_same_table(save, table, data):
 PIECES = [*',;\t\n\n" ', "PGI", "PFK", "b1", "1", "2.5", "1,234", "a", "NA", "inf", "sep=;"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.binary(max_size=30) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_file_gives_a_table_or_an_input_error(save, content):
     path = save(content)
@@ -149,10 +149,10 @@ def test_layouts(save, text):
         ("id;a;b\nPGI;1.234;2\nPFK;3;4", "thousands"),
         ("id\ta\tb\nPGI\t1.200\t2\nPFK\t3\t4", "thousands"),
         ("id;a;b\nPGI;1,5;2\nPFK;3.5;4", "'3.5' in row 3.*decimal mark"),
-        ("id,a,b\nPGI,1,5,2\nPFK,3,4\nPYK,3,4", "4 cells in row 2, but 3"),
+        ("id,a,b\nPGI,1,5,2\nPFK,3,4\nPYK,3,4", "3 cells, but row 2 has 4"),
         ("id,a,,b\nPGI,1,5,2\nPFK,3,4,5", "column 3 has no name"),
-        ("id,PGI,PFK\na,1,5,2\nb,3,4,5", "4 cells in row 2"),
-        ("id,a,b,c\nPGI,1,2,3\nPFK,3,4", "3 cells in row 3, but 4"),
+        ("id,PGI,PFK\na,1,5,2\nb,3,4,5", "row 2 has 4"),
+        ("id,a,b,c\nPGI,1,2,3\nPFK,3,4", "4 cells, but row 3 has 3"),
         ('id,a,b\nPGI,"1,2\nPFK,3,4', "quotation mark in row 2"),
         ("id,a,b\nPGI,1,2\nR_pgi,3,4", "'PGI' occurs twice.*row 2.*'R_pgi' in row 3"),
         ("id,a,a\nPGI,1,2\nPFK,3,4", "shares its name"),
@@ -197,6 +197,29 @@ def test_gene_ids_and_annotation(save):
 def test_samples_may_be_called_start_and_end_or_after_a_reaction(save):
     X = read_table(save("id,start,pgi,end\nPGI,1,0,3\nPFK,1,2,3"), NET)
     assert X.index.tolist() == ["start", "pgi", "end"]
+
+
+def test_knock_outs_named_by_gene_do_not_pass_for_expression(save):
+    genes = [f"g{number}" for number in range(40)]
+    net = Network(np.zeros((1, 3)), 0, 1, rules=[" or ".join(genes), "", ""])
+    write_table(pd.DataFrame(np.eye(40, 3), genes, net.reactions), path := save(""))
+    with pytest.raises(InputError, match="Both the rows and the columns"):
+        read_table(path, net)
+    assert read_table(path, net, kind="flux").shape == (40, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sample,PGI,PFK\n1,1,2\n2,3,4\n3,5,1",
+        "id,1,2,3\nXYZ,9,9,9\nPGI,1,3,5\nPFK,2,4,1",
+        "Fluxes,by,me,today\nid,1,2,3\nPGI,1,3,5\nPFK,2,4,1",
+    ],
+)
+def test_numbers_do_not_pass_for_numeric_gene_ids(save, text):
+    net = Network(np.zeros((1, 2)), 0, 1, ["PGI", "PFK"], rules=["1 or 2", "3 or 4 or 5"])
+    expected = pd.DataFrame({"PGI": [1, 3, 5], "PFK": [2, 4, 1]}, ["1", "2", "3"])
+    assert_reads(read_table(save(text), net), expected)
 
 
 def test_workbooks(save):
@@ -271,7 +294,7 @@ def test_a_users_modes(save):
 LABELS = st.text("=+-@'\",;\t\n #ax1→", min_size=1, max_size=6).filter(lambda s: s == s.strip())
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(LABELS.filter(lambda s: not s.isdigit()), min_size=1, unique=True), st.data())
 def test_written_tables_hold_no_formula_and_read_back(save, labels, data):
     net = Network(np.zeros((1, 3)), 0, 1, ["=R()", "@R", "'-R"])

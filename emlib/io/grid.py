@@ -22,9 +22,8 @@ MAX_LINE_CHARACTERS = 25_000_000
 MAX_CELLS = 100_000_000
 MAX_ROWS = 1_100_000
 
-_CORNER = re.compile(
-    r"((sample|condition|reaction|rxn|gene|mode)s?)?[ _]?(id|name)?", re.IGNORECASE
-)
+# What people write where the header meets the column of labels.
+CORNER = re.compile(r"((sample|condition|reaction|rxn|gene|mode)s?)?[ _]?(id|name)?", re.IGNORECASE)
 
 
 @dataclass
@@ -39,18 +38,16 @@ class Grid:
     delimiter: str = ""
     rows: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)  # of the rows, as the user sees them
+    widths: list[int] = field(default_factory=list)  # in cells, empty ones included
 
     def row(self, row: int) -> list[str]:
         """The cells of a row, trimmed."""
         return [_trim(cell) for cell in self.rows[row].split(BREAK)]
 
-    def column(self, column: int) -> list[str]:
+    def column(self, column: int, step: int = 1) -> list[str]:
         """The cells of a column, trimmed, and empty where a row is too short."""
-        return [_trim(_cell_at(row, column)) for row in self.rows]
-
-    def width(self, row: int) -> int:
-        """How many cells a row has, empty ones included."""
-        return self.rows[row].count(BREAK) + 1
+        rows = zip(self.rows[::step], self.widths[::step], strict=True)
+        return [_cell_at(row, column, width) for row, width in rows]
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a row or a cell is, for a message."""
@@ -64,33 +61,34 @@ class Grid:
         if self.sheet:
             return
         named = self.rows[header].rstrip(BREAK + " ").count(BREAK) + 1
-        widths = {row: self.width(row) for row in rows}
+        widths = {row: self.widths[row] for row in rows}
         usual = max(named, Counter(widths.values()).most_common(1)[0][0])
         for row, width in widths.items():
             extra = self.row(row)[named:] if width > named else []
             if width < named or any(map(is_number, extra)) or any(extra[usual - named :]):
                 raise InputError(
-                    f"There are {width} cells in {self.place(row)}, but {named} in the header "
-                    f"({self.place(header)}). Is a cell missing, or a separator too many?"
+                    f"The header has {named} cells, but {self.place(row)} has {width}. "
+                    "Is a cell missing, or a separator too many?"
                 )
 
     def sides(self) -> str:
         """The labels along both sides, for a message."""
-        header = max(range(min(20, len(self.rows))), key=self.width)
+        header = max(range(min(20, len(self.rows))), key=self.widths.__getitem__)
         down = examples(filter(None, self.column(0)[header + 1 :])) or "nothing"
         return f"{examples(filter(None, self.row(header)))} across, and {down} down"
 
     def add_corner(self, header: int) -> None:
         """Shift a header that has no cell above the row names, as R writes it."""
-        width, below = self.width(header), range(header + 1, len(self.rows))
+        width, below = self.widths[header], range(header + 1, len(self.rows))
         if (
             not self.sheet
-            and not _CORNER.fullmatch(_trim(_cell_at(self.rows[header], 0)))
-            and all(self.width(row) <= width for row in range(header))
-            and all(self.width(row) == width + 1 for row in below)
+            and not CORNER.fullmatch(self.row(header)[0])
+            and all(self.widths[row] <= width for row in range(header))
+            and all(self.widths[row] == width + 1 for row in below)
             and any(self.rows[row].rpartition(BREAK)[2].strip() for row in below)
         ):
             self.rows[header] = BREAK + self.rows[header]
+            self.widths[header] += 1
 
 
 def read_grids(path: Path, sheet: str | None = None) -> list[Grid]:
@@ -108,12 +106,11 @@ def read_grids(path: Path, sheet: str | None = None) -> list[Grid]:
     return grids
 
 
-def _cell_at(row: str, column: int) -> str:
+def _cell_at(row: str, column: int, width: int) -> str:
     # Split from the nearer end: a row may have 60,000 cells.
-    if column > 50 and (after := row.count(BREAK) - column) < column:
-        return row.rsplit(BREAK, after + 1)[1] if after >= 0 else ""
-    cells = row.split(BREAK, column + 1)
-    return cells[column] if column < len(cells) else ""
+    if 2 * column < width:
+        return _trim(row.split(BREAK, column + 1)[column])
+    return _trim(row.rsplit(BREAK, width - column)[column - width]) if column < width else ""
 
 
 def _trim(cell: str) -> str:
@@ -135,7 +132,8 @@ def _fill(grid: Grid, rows: Iterable[tuple[int, str]]) -> Grid:
         if row.strip():  # BREAK counts as white space
             grid.rows.append(row)
             grid.numbers.append(number)
-            widest = max(widest, row.count(BREAK) + 1)
+            grid.widths.append(row.count(BREAK) + 1)
+            widest = max(widest, grid.widths[-1])
         _check_extent(number, widest * len(grid.rows))
     return grid
 

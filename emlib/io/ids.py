@@ -1,8 +1,7 @@
 """Matching the ids in a user's file to those of a model."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from unicodedata import normalize
 
 _ESCAPE = re.compile(r"__(\d{2,4})__")
@@ -36,40 +35,27 @@ class Matcher:
         self.ids = list(ids)
         self.prefix = prefix
         self.exact = set(self.ids)
-        spellings: list[Callable[[str], str]] = [self._bare, self._folded, self._loose]
-        self._indexes = [(spell, self._index(spell)) for spell in spellings]
-        self._by_stem = self._index(self._stem) if prefix == "G_" else {}
+        self._indexes: list[dict[str, list[str]]] = [{}, {}, {}, {}]
+        for key in self.ids:
+            for index, spelling in zip(self._indexes, self._spellings(key), strict=True):
+                index.setdefault(spelling, []).append(key)
 
     def find(self, label: str) -> list[str]:
         """No id, one id, or several if the label is ambiguous."""
         if label in self.exact:
             return [label]
-        for spell, index in self._indexes:
-            if found := index.get(spell(label)):
-                return found
-        stem = self._stem(label)
-        found = self._by_stem.get(stem, [])
-        if found and stem != self._folded(label) and not _ACCESSION.fullmatch(stem):
-            return [key for key in found if self._folded(key) == stem]
-        return found
+        bare, folded, loose, stem = self._spellings(label)
+        by_bare, by_folded, by_loose, by_stem = self._indexes
+        if found := by_bare.get(bare) or by_folded.get(folded) or by_loose.get(loose):
+            return found
+        if stem == folded or _ACCESSION.fullmatch(stem):
+            return by_stem.get(stem, [])
+        return by_folded.get(stem, [])
 
-    def _index(self, spell: Callable[[str], str]) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for key in self.ids:
-            index[spell(key)].append(key)
-        return index
-
-    def _bare(self, label: str) -> str:
-        return from_sbml(label, self.prefix)
-
-    def _folded(self, label: str) -> str:
-        return normalize("NFKC", self._bare(label)).casefold().removeprefix(self.prefix.lower())
-
-    def _loose(self, label: str) -> str:
-        label = self._folded(label)
-        if label.isdigit():  # a spreadsheet drops leading zeros
-            return label.lstrip("0") or "0"
-        return _PUNCTUATION.sub("_", label).rstrip("_") or label
-
-    def _stem(self, label: str) -> str:
-        return _VERSION.sub("", self._folded(label))
+    def _spellings(self, label: str) -> tuple[str, str, str, str]:
+        bare = from_sbml(label, self.prefix)
+        folded = normalize("NFKC", bare).casefold().removeprefix(self.prefix.lower())
+        if folded.isalnum():  # a spreadsheet drops the leading zeros of a number
+            return bare, folded, folded.lstrip("0") if folded.isdigit() else folded, folded
+        loose = _PUNCTUATION.sub("_", folded).rstrip("_") or folded
+        return bare, folded, loose, _VERSION.sub("", folded) if self.prefix == "G_" else folded

@@ -9,7 +9,7 @@ import numpy as np
 
 from emlib.errors import InputError
 from emlib.io.axis import HEADER_ROWS, ID_COLUMNS, Axis
-from emlib.io.grid import Grid
+from emlib.io.grid import CORNER, Grid
 from emlib.io.numbers import BREAK, is_blank, is_gap, is_number, is_text, parse_numbers
 
 # Headings of numbers that describe a gene or a reaction, or that sum up the samples.
@@ -21,7 +21,7 @@ _NOT_A_SAMPLE = re.compile(
     r"|(lower|upper)_?bound|reversible|(grand_)?total|sum|mean|average|median|basemean"
     r"|p_?val(ue)?|padj|adj_p_val|fdr|log2?_?(fc|fold_?change)|unnamed_\d+"
 )
-_SPREAD = re.compile(r"(.+)_(?:sd|std|stdev|std_dev|se|sem|error)")
+_SPREAD = re.compile(r"(?:(.+)_)?(?:sd|std|stdev|std_dev|se|sem|error)")
 
 
 @dataclass
@@ -39,7 +39,7 @@ def read_block(axis: Axis, decimal: str | None) -> Block:
     grid, positions = axis.grid, list(axis.found)
     if axis.across:
         below = range(axis.index + 1, len(grid.rows))
-        lines = {row: BREAK.join(_pick(grid.rows[row], positions)) for row in below}
+        lines = {row: _cut(grid.rows[row], grid.widths[row], positions) for row in below}
     else:
         lines = dict(enumerate(_transpose([grid.rows[row] for row in positions])))
         del lines[axis.index]
@@ -80,7 +80,14 @@ def read_block(axis: Axis, decimal: str | None) -> Block:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+    """A heading in snake case. Long ones, such as the names of modes, are no keywords."""
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_") if len(name) < 40 else name
+
+
+def _cut(row: str, width: int, columns: list[int]) -> str:
+    if columns[-1] + 1 == width == columns[0] + len(columns):  # all the rest of the row
+        return row.split(BREAK, columns[0])[-1]
+    return BREAK.join(_pick(row, columns))
 
 
 def _pick(row: str, columns: list[int]) -> list[str]:
@@ -104,7 +111,7 @@ def _transpose(rows: list[str]) -> list[str]:
 def _find_names(axis: Axis, keys: list[int]) -> tuple[int | None, list[str]]:
     """The row or column that names the samples, and its cells. Without one they are numbered."""
     grid, first = axis.grid, min(axis.found)
-    size = len(grid.rows) if axis.across else max(map(grid.width, range(len(grid.rows))))
+    size = len(grid.rows) if axis.across else max(grid.widths)
     near = [*range(min(first, ID_COLUMNS if axis.across else HEADER_ROWS))]
     if axis.across:
         near += [at for at in range(first, len(axis.labels)) if at not in axis.found][-ID_COLUMNS:]
@@ -115,8 +122,12 @@ def _find_names(axis: Axis, keys: list[int]) -> tuple[int | None, list[str]]:
         names = [cells[key] for key in keys if cells[key]]
         if 2 * len(names) <= len(keys):
             continue
-        wordy = 2 * sum(not (is_number(name) or is_gap(name)) for name in names) > len(names)
-        if wordy and len(set(names)) == len(keys):
+        some = names[:100]
+        wordy = 2 * sum(not (is_number(name) or is_gap(name)) for name in some) > len(some)
+        distinct = len(set(names)) == len(keys)
+        if distinct and cells[axis.index] and CORNER.fullmatch(cells[axis.index]):
+            return at, cells
+        if distinct and wordy:
             chosen = at, cells
             if axis.across:  # columns of annotation follow the names; titles come before them
                 break
@@ -128,7 +139,7 @@ def _find_names(axis: Axis, keys: list[int]) -> tuple[int | None, list[str]]:
 
 def _is_record(grid: Grid, row: int, header: int | None) -> bool:
     """Whether a row holds data, and is not a title, a header or a note."""
-    cells = grid.rows[row].split(BREAK, 50)
+    cells = grid.rows[row].split(BREAK, 20)
     below = header is None or (row > header and grid.rows[row] != grid.rows[header])
     return below and len(cells) > 1 and any(map(is_number, cells))
 
@@ -167,7 +178,7 @@ def _check_names(axis: Axis, names: dict[int, str]) -> None:
             fault = "has no name"
         elif counts[name] > 1:
             fault = f"shares its name, {name[:60]!r}, with another"
-        elif (spread := _SPREAD.fullmatch(_plain(name))) and spread[1] in plain:
+        elif (spread := _SPREAD.fullmatch(_plain(name))) and (spread[1] or "flux") in plain:
             fault = f"seems to hold deviations, {name[:60]!r}, which belong in a table of their own"
         else:
             continue

@@ -1,7 +1,7 @@
 """Reading a metabolic model.
 
 The formats are cobra's, and so are the ids that come out. The files are read with the parsers
-alone, because nine tenths of cobra's loading time go into objects and a solver that emlib never
+alone, because most of cobra's loading time goes into objects and a solver that emlib never
 uses. The tests hold each format to cobra's reading.
 """
 
@@ -96,7 +96,7 @@ def _yaml(data: bytes) -> dict[str, Any]:
 def _compose(events: Iterable[Any]) -> Any:
     """Build a YAML document with every value as text, so that the id NO does not become False.
 
-    `yaml.load` takes five times as long, and limits neither nesting nor what aliases expand to.
+    `yaml.load` is slower, and limits neither nesting nor what aliases expand to.
     """
     stack: list[tuple[list, str | None, int]] = [([], None, 0)]
     anchors: dict[str | None, tuple[Any, int]] = {}

@@ -26,9 +26,9 @@ def _notation(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
-# What was meant as a measurement, though it cannot be read as one: <0.1, 5%, 2.1 ± 0.3, inf.
+# What was meant as a measurement, though it cannot be read as one: <0.1, 5%, 3mM, 2.1 ± 0.3, inf.
 _ATTEMPT = re.compile(
-    r"[<>≤≥~(]?\s*[-+−]?(?:[.,]?\d+(?:[.,]\d+)?(?:$|[\s%*±)]|\+/?-)|inf(?:inity)?$|∞)|=|#\S+[!?]$",
+    r"[<>≤≥~(]?\s*[-+−]?(?:[.,]?\d+(?:[.,]\d+)?(?:[a-zµμ]{0,2}$|[\s%*±)]|\+/?-)|inf(?:inity)?$|∞)|=|#\S+[!?]$",
     re.IGNORECASE,
 )
 

@@ -204,7 +204,8 @@ def _read(
         if (first := position_of.setdefault(ids[0], at)) != at:
             raise InputError(
                 f"The {noun} {ids[0]!r} occurs twice: as {axis.labels[first]!r} in "
-                f"{axis.place(first)} and as {axis.labels[at]!r} in {axis.place(at)}."
+                f"{axis.place(first)} and as {axis.labels[at]!r} in {axis.place(at)}. "
+                "Each id must have one row, or one column."
             )
     block = read_block(axis, decimal)
     renaming.check(axis, block.unmatched, matcher)
