@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-kernel = njit(cache=True, fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+# A helper compiles faster, as a part of the kernels that call it. From Python it runs uncompiled.
+helper = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
 
 
 class Lines(NamedTuple):
@@ -50,7 +54,11 @@ def analyse(S: sparse.csr_array) -> Pattern:
     # No entry of an M-matrix cancels in elimination, so its factor shows the whole pattern.
     model = sparse.diags_array(links.sum(axis=1) + 1e-6) - links
     lu = splu(model.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    lower = sparse.csc_array(sparse.tril(lu.L, -1))
+    # The last columns take most of the work. Those that are half full are quicker when full.
+    left = np.arange(len(lu.perm_c), 0, -1)
+    tail = left[np.diff(lu.L.indptr) > left / 2].max()
+    full = sparse.block_diag([sparse.eye_array(len(left) - tail), np.tri(tail)])
+    lower = sparse.csc_array(sparse.tril(abs(lu.L) + full, -1))
     lower.sort_indices()
     lower.data = np.arange(lower.nnz, dtype=np.uint32)
     S = S[np.argsort(lu.perm_c)]
@@ -61,7 +69,7 @@ def _lines(matrix: sparse.csr_array | sparse.csc_array) -> Lines:
     return Lines(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data)
 
 
-@kernel
+@helper
 def factorise(pattern: Pattern, a: np.ndarray, e: np.ndarray) -> Factor:
     """Factorise S diag(1/a) Sᵀ + diag(e), which must be definite, a column at a time."""
     rows, columns, across, down = pattern
@@ -75,19 +83,25 @@ def factorise(pattern: Pattern, a: np.ndarray, e: np.ndarray) -> Factor:
             scale = rows.value[p] * inverse[j]
             for q in range(columns.start[j], columns.start[j + 1]):
                 work[columns.index[q]] += scale * columns.value[q]
+        # Conserved moieties make rows of S dependent. Their pivots must stay above the rounding.
+        least = 1e-14 * work[i]
         for p in range(across.start[i], across.start[i + 1]):
             k, first = across.index[p], across.value[p]
-            scale = lower[first] * pivots[k]
-            for q in range(first, down.start[k + 1]):
-                work[down.index[q]] -= scale * lower[q]
-        pivots[i] = work[i] + e[i]
+            scale, end = lower[first] * pivots[k], down.start[k + 1]
+            if end - first == len(e) - i:  # a full column, which the processor takes in strides
+                for q in range(np.uint64(end - first)):
+                    work[np.uint64(i) + q] -= scale * lower[first + q]
+            else:
+                for q in range(first, end):
+                    work[down.index[q]] -= scale * lower[q]
+        pivots[i] = (max(work[i], least) if e[i] > 0 else work[i]) + e[i]
         for p in range(down.start[i], down.start[i + 1]):
             lower[p] = work[down.index[p]] / pivots[i]
             work[down.index[p]] = 0.0
     return Factor(lower, pivots, inverse)
 
 
-@kernel
+@helper
 def solve(pattern: Pattern, factor: Factor, w: np.ndarray, y: np.ndarray) -> None:
     """Solve a·w + Sᵀy = b and S·w − e·y = c in place: w holds b on entry, and y holds c."""
     rows, columns, _, down = pattern

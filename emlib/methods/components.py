@@ -1,5 +1,6 @@
 """What PCA, PMFA, SPMFA and GMF share: checking the data, and using the fitted components."""
 
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
 from emlib.errors import InputError
 from emlib.methods.samples import Samples, centre, coordinates, unexplained, weigh
@@ -42,20 +44,13 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             to what the other cells predict for it. Zeros and gaps are allowed.
         """
         reactions = self._reactions(X)
-        values = align(X, reactions)
-        measured = ~np.isnan(values).all(axis=0)
-        values = values[:, measured]
-        _check_size(values, self.n_components)
-        if deviations is not None:
-            deviations = _match(deviations, X, reactions)[:, measured]
-        samples = weigh(values, deviations)
-        if (blank := ~samples.weights.any(axis=1)).any():
-            samples = samples.take(~blank)
-        centred, mean = centre(samples, self.n_components)
-        self.measured_ = measured
-        self.components_ = self._find(centred, samples) + 0.0  # no negative zeros
+        samples, self.measured_ = read_samples(X, deviations, reactions, self.n_components)
+        # The products are small, so more threads only slow them, and would change the rounding.
+        with _threads().limit(limits=1, user_api="blas"):
+            centred, mean = centre(samples, self.n_components)
+            self.components_ = self._find(centred, samples) + 0.0  # no negative zeros
         self.mean_ = np.full(len(reactions), np.nan)
-        self.mean_[measured] = mean
+        self.mean_[self.measured_] = mean
         numbers = pd.RangeIndex(1, self.n_components + 1, name="component")
         self.loadings_ = pd.DataFrame(self.components_, numbers, reactions)
         return self
@@ -96,6 +91,21 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return tags
 
 
+def read_samples(
+    X: Any, deviations: Any, reactions: pd.Index, count: int
+) -> tuple[Samples, np.ndarray]:
+    """Check the data for `count` components. Return them, and which reactions they measure."""
+    values = align(X, reactions)
+    present = ~np.isnan(values)
+    measured = present.any(axis=0)
+    cells = np.ix_(present.any(axis=1), measured)
+    values = values[cells]
+    _check_size(values, count)
+    if deviations is not None:
+        deviations = _match(deviations, X, reactions)[cells]
+    return weigh(values, deviations), measured
+
+
 def orient(components: np.ndarray) -> np.ndarray:
     """Make each row's largest entry positive, or the first of several that are about as large."""
     sizes = abs(components)
@@ -103,15 +113,28 @@ def orient(components: np.ndarray) -> np.ndarray:
     return components * np.sign(components[np.arange(len(components)), first])[:, None]
 
 
-def is_number(value: Any, least: float) -> bool:
-    """Whether a parameter is a finite number of at least `least`."""
-    return isinstance(value, Real) and least <= float(value) < np.inf
+def check_number(name: str, value: Any, least: float, *words: str) -> None:
+    """Refuse a parameter unless it is one of the words, or a finite number from `least` up."""
+    if not (least <= float(value) < np.inf if isinstance(value, Real) else str(value) in words):
+        others = "".join(f" or {word!r}" for word in words)
+        raise InputError(f"{name} must be a number from {least} up{others}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, *choices: Any) -> None:
+    """Refuse a parameter unless it is one of the choices."""
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _check_size(values: np.ndarray, count: Any) -> None:
     if not isinstance(count, Integral) or int(count) < 1:
         raise InputError(f"n_components must be a whole number of at least 1, not {count!r}.")
-    samples, reactions = int((~np.isnan(values)).any(axis=1).sum()), values.shape[1]
+    samples, reactions = values.shape
     if samples < 2:
         raise InputError(f"Components need at least 2 samples with values, but X has {samples}.")
     if (np.nanmax(values, axis=0) == np.nanmin(values, axis=0)).all():

@@ -1,65 +1,72 @@
 """Graph-regularised matrix factorisation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from emlib.methods.cholesky import analyse, factorise, solve
-from emlib.methods.components import orient
-from emlib.methods.samples import principal_axes
-from emlib.methods.selection import Penalised
-
-
-class _Solver:
-    def __init__(self, model, centred):
-        self.model, self.centred = model, centred
-        self.top = principal_axes(centred, 1)[0][0]
-        self.mu = model.mu_ = 0.01 * self.top if model.mu == "auto" else model.mu
-        S = model.network.stoichiometry
-        self.degree, self.sign = np.zeros(S.shape[1]), 1.0
-        if model.laplacian == "graph":
-            B = (S != 0).astype(float)
-            S = B.multiply(np.maximum(B.sum(axis=1), 1)[:, None] ** -0.5).tocsr()
-            self.degree, self.sign = B.sum(axis=0), -1.0
-        self.pattern = analyse(S)
-
-    def grid(self):
-        return self.top * np.logspace(-3, 2, 6)
-
-    def fit(self, lam):
-        return self.run(self.centred, self.model.n_components, lam, 100)
-
-    def path(self, training, count, grid):
-        for lam in grid:
-            yield [self.run(X, count, lam, 5) for X in training]
-
-    def run(self, X, count, lam, steps):
-        measured, mu, m = self.model.measured_, self.mu, len(self.pattern.rows.start) - 1
-        singular, V = principal_axes(X, count)
-        H = X @ V.T / np.sqrt(singular + mu)
-        for _ in range(steps):
-            d, turn = np.linalg.eigh(H.T @ H)
-            W = np.zeros((count, len(measured)))
-            W[:, measured] = (H @ turn).T @ X
-            for w, shift in zip(W, d, strict=True):
-                e = np.full(m, self.sign / max(lam, 1e-100))
-                factor = factorise(self.pattern, mu + shift * measured + lam * self.degree, e)
-                solve(self.pattern, factor, w, np.zeros(m))
-            Wm = W[:, measured]
-            H = np.linalg.solve(Wm @ Wm.T + mu * np.eye(count), Wm @ X.T).T
-        return orient(np.linalg.svd(W, full_matrices=False)[2])
+from emlib.errors import InputError
+from emlib.methods.components import check_choice, check_number, orient
+from emlib.methods.factorisation import DEFAULT_MU, Factorisation
+from emlib.methods.samples import Samples, principal_axes
+from emlib.methods.selection import Penalised, Solver
+from emlib.network.model import Network
 
 
 class GMF(Penalised):
-    """Graph-regularised matrix factorisation."""
+    r"""Graph-regularised matrix factorisation: loadings that are smooth over the network.
+
+    GMF writes the centred data as :math:`HW^\top`, and finds all components at once:
+
+    .. math:: \min_{H, W} \; \|X_c - HW^\top\|^2
+              + \operatorname{tr} W^\top (\lambda L + \mu I) W + \mu \|H\|^2
+
+    The first term covers the measured reactions, and the penalty covers all. Directions play no
+    part. The thesis's own equations are not to hand: this is a reconstruction from its abstract.
+
+    Any rotation of W is as good, so the components are its left singular vectors. A factor that
+    explains less than it costs shrinks to nothing; its component is then the direction that came
+    closest to paying.
+
+    Parameters
+    ----------
+    network, n_components, lam, lam_grid
+        As for `PMFA`, but λ has the units of the data.
+    mu
+        The ridge μ, above zero. ``"auto"`` is 1% of the largest singular value of the centred
+        data. At λ = 0 it is subtracted from each singular value, and the components are PCA's.
+    laplacian
+        ``"stoichiometric"`` is :math:`L = S^\top S`, which asks for balanced metabolites.
+        ``"graph"`` asks for similar loadings on reactions that share a metabolite. A metabolite
+        in r reactions links each pair with weight 1/r, so that ATP and water do not dominate.
+
+    Attributes
+    ----------
+    components_, loadings_
+        Components × all reactions, as an array and with labels. The rows are orthonormal, and the
+        largest entry of each is positive.
+    mu_
+        The μ that was used.
+    imbalance_, lam_, cv_, mean_, measured_
+        As for `PMFA`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> net = Network.from_equations(["uptake: -> A", "step: A -> B", "export: B ->"])
+    >>> X = pd.DataFrame({"uptake": [1.0, 2.0, 4.0], "export": [1.1, 1.9, 4.0]})
+    >>> GMF(net, n_components=1, lam=1000).fit(X).loadings_.round(2).to_dict("records")
+    [{'uptake': 0.58, 'step': 0.58, 'export': 0.58}]
+    """
 
     def __init__(
         self,
-        network,
-        n_components=3,
-        lam="auto",
-        mu="auto",
-        laplacian="stoichiometric",
-        lam_grid=None,
-    ):
+        network: Network,
+        n_components: int = 3,
+        lam: float | str = "auto",
+        mu: float | str = "auto",
+        laplacian: str = "stoichiometric",
+        lam_grid: Sequence[float] | None = None,
+    ) -> None:
         self.network = network
         self.n_components = n_components
         self.lam = lam
@@ -67,5 +74,20 @@ class GMF(Penalised):
         self.laplacian = laplacian
         self.lam_grid = lam_grid
 
-    def _prepare(self, centred):
-        return _Solver(self, centred)
+    def _solver(self, centred: np.ndarray) -> Solver:
+        check_choice("laplacian", self.laplacian, "stoichiometric", "graph")
+        check_number("mu", self.mu, 0, "auto")
+        if self.mu == 0:
+            raise InputError("mu must be above 0, or W would shrink for ever while H grows.")
+        mu = None if self.mu == "auto" else float(self.mu)
+        self.mu_ = mu or DEFAULT_MU * float(principal_axes(centred, 1)[0][0])
+        graph = self.laplacian == "graph"
+        return Factorisation(self.network.stoichiometry, self.measured_, graph, mu)
+
+    def _scale(self, centred: np.ndarray) -> float:
+        S = self.network.stoichiometry
+        diagonal = (S != 0 if self.laplacian == "graph" else S.power(2)).sum(axis=0)
+        return principal_axes(centred, 1)[0][0] / self._typical(diagonal)
+
+    def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
+        return orient(super()._find(centred, samples))

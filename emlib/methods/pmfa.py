@@ -1,70 +1,93 @@
-"""Principal metabolic flux mode analysis."""
+"""Principal metabolic flux mode analysis, plain and sparse."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from sklearn.utils import check_random_state
 
-from emlib.methods.ascent import ascend
-from emlib.methods.cholesky import analyse
-from emlib.methods.samples import principal_axes
-from emlib.methods.selection import Penalised
-
-
-class _Solver:
-    def __init__(self, model, centred, bound):
-        net = model.network
-        self.model, self.centred, self.bound = model, centred, bound
-        self.pattern = analyse(net.stoichiometry)
-        self.measured = np.flatnonzero(model.measured_)
-        self.low = -1.0 * (net.backward | (not model.directional))
-        self.high = 1.0 * (net.forward | (not model.directional))
-
-    def grid(self):
-        top = principal_axes(self.centred, 1)[0][0] ** 2 / len(self.centred)
-        return top * np.logspace(-3, 2, 6) / 4
-
-    def fit(self, lam):
-        W, self.objective = self.run(self.centred, self.model.n_components, lam, 3, 1e-7, 1000)
-        return W
-
-    def path(self, training, count, grid):
-        for lam in grid:
-            yield [self.run(X, count, lam, 1, 1e-3, 100)[0] for X in training]
-
-    def run(self, X, count, lam, axes, tol, steps):
-        A, found = X / np.sqrt(len(X)), []
-        for _ in range(count):
-            singular, V = principal_axes(A, axes)
-            top = max(singular[0], 1e-8)
-            starts = np.zeros((2 * len(V), len(self.low)))
-            starts[:, self.measured] = np.vstack([V, -V])
-            fixed = (
-                self.pattern,
-                np.ascontiguousarray(A / top),
-                self.measured,
-                self.low,
-                self.high,
-            )
-            penalty = (max(lam / top**2, 1e-100), self.model.penalty == "l1", self.bound)
-            runs = [ascend(*fixed, *penalty, start, tol, steps) for start in starts]
-            w, value = max(runs, key=lambda run: run[1])
-            found.append((w, value * top**2))
-            t = A @ w[self.measured]
-            A = A - np.outer(t, t @ A) / max(t @ t, 1e-300)
-        return tuple(np.array(part) for part in zip(*found, strict=True))
+from emlib.errors import InputError
+from emlib.methods.components import check_choice, check_number, orient
+from emlib.methods.samples import Samples, principal_axes
+from emlib.methods.search import Search, covariance_root, deflate
+from emlib.methods.selection import Penalised, Solver
+from emlib.network.model import Network
 
 
 class PMFA(Penalised):
-    """Principal metabolic flux mode analysis."""
+    r"""Principal metabolic flux mode analysis: components that vary much and nearly balance.
+
+    A cell in a steady state makes each metabolite as fast as it uses it, and cannot run an
+    irreversible reaction backwards. PMFA (Bhadra and Rousu) asks the same of a component, so that
+    it reads as a pathway. With :math:`\Sigma` the covariance of the measured reactions, it solves
+
+    .. math:: \max_w \; w^\top \Sigma w - \lambda \|Sw\|_2^2
+              \quad \text{subject to } \|w\|_2 = 1 \text{ and the reactions' directions.}
+
+    The penalty covers all reactions, so an unmeasured one takes the loading that completes the
+    pathway. Before the next component is sought,
+    :math:`\Sigma \leftarrow \Sigma - \Sigma w w^\top \Sigma / w^\top \Sigma w`.
+
+    The problem is not convex. Each component is the best of 38 local searches, or of 8 on a
+    network of more than 500 reactions. On a small network, `certify` bounds what any search could
+    still gain.
+
+    Parameters
+    ----------
+    network
+        The metabolic network.
+    n_components
+        At most the number of measured reactions, and less than the number of samples.
+    lam
+        The weight λ of the penalty, in the units of a variance. ``"min"`` takes the λ that
+        rebuilds held-out samples best, as the thesis does. On clean data that is the smallest on
+        offer, so ``"auto"`` takes the largest within one standard error of it. Up to 20 samples
+        are left out one at a time; more are split into 5 folds.
+    penalty
+        ``"l2"`` spreads the imbalance thinly. ``"l1"`` puts :math:`\|Sw\|_1` in its place, which
+        balances most metabolites exactly.
+    directional
+        False lets every reaction run both ways. With ``lam=0`` that is PCA.
+    random_state
+        Seeds the random starts.
+    lam_grid
+        The candidates for λ. By default eight, in steps of 4×, scaled to the data and to S.
+
+    Attributes
+    ----------
+    components_, loadings_
+        Components × all reactions, as an array and with labels. Each row has unit norm. The rows
+        need not be orthogonal, and one repeats if the network offers no better direction.
+    objective_, imbalance_
+        Each component's objective, and its :math:`\|Sw\|_2^2`.
+    lam_
+        The λ that was used.
+    cv_
+        For each candidate λ, the mean share of a held-out sample left unexplained (``error``) and
+        its ``standard_error``. None if `lam` is a number.
+    mean_, measured_
+        Each reaction's mean, NaN if it is unmeasured, and whether it is measured.
+
+    Examples
+    --------
+    Only the two ends are measured. The component finds the route between them.
+
+    >>> import pandas as pd
+    >>> net = Network.from_equations(["uptake: -> A", "step: A -> B", "export: B ->"])
+    >>> X = pd.DataFrame({"uptake": [1.0, 2.0, 4.0], "export": [1.1, 1.9, 4.0]})
+    >>> PMFA(net, n_components=1, lam=1000).fit(X).loadings_.round(2).to_dict("records")
+    [{'uptake': 0.58, 'step': 0.58, 'export': 0.58}]
+    """
 
     def __init__(
         self,
-        network,
-        n_components=3,
-        lam="auto",
-        penalty="l2",
-        directional=True,
-        random_state=0,
-        lam_grid=None,
-    ):
+        network: Network,
+        n_components: int = 3,
+        lam: float | str = "auto",
+        penalty: str = "l2",
+        directional: bool = True,
+        random_state: int | None = 0,
+        lam_grid: Sequence[float] | None = None,
+    ) -> None:
         self.network = network
         self.n_components = n_components
         self.lam = lam
@@ -73,31 +96,106 @@ class PMFA(Penalised):
         self.random_state = random_state
         self.lam_grid = lam_grid
 
-    def _prepare(self, centred):
-        return _Solver(self, centred, 1e9)
+    def _signs(self) -> np.ndarray:
+        """Two rows: 1 where a loading may be positive, and −1 where it may be negative."""
+        allowed = np.array([self.network.forward, self.network.backward]) | (not self.directional)
+        return allowed * np.array([[1.0], [-1.0]])
 
-    def _record(self, solver):
-        self.objective_ = solver.objective
+    def _bound(self, centred: np.ndarray) -> float:
+        return np.inf
+
+    def _solver(self, centred: np.ndarray) -> Solver:
+        check_choice("penalty", self.penalty, "l2", "l1")
+        check_choice("directional", self.directional, True, False)
+        signs = self._signs()
+        if not signs[:, self.measured_].any():
+            raise InputError("The bounds let none of the measured reactions carry a flux.")
+        seed = self.random_state
+        if not isinstance(seed, int) or seed < 0:
+            seed = check_random_state(seed).randint(2**31 - 1)
+        S, l1 = self.network.stoichiometry, self.penalty == "l1"
+        return Search(S, signs, self.measured_, l1, self._bound(centred), seed)
+
+    def _scale(self, centred: np.ndarray) -> float:
+        power = 1 if self.penalty == "l1" else 2
+        variance = principal_axes(centred, 1)[0][0] ** 2 / len(centred)
+        return variance / self._typical(abs(self.network.stoichiometry).power(power).sum(axis=0))
+
+    def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
+        W = super()._find(centred, samples)
+        # A component on reversible reactions alone is as good with either sign.
+        free = ~W[:, ~self._signs().all(axis=0)].any(axis=1)
+        W[free] = orient(W[free])
+        penalty = abs(self.network.stoichiometry @ W.T).sum(axis=0)
+        variance = [
+            np.sum((A @ w[self.measured_]) ** 2)
+            for A, w in zip(self._deflated(centred, W), W, strict=True)
+        ]
+        self.objective_ = variance - self.lam_ * (
+            penalty if self.penalty == "l1" else self.imbalance_
+        )
+        return W
+
+    def _deflated(self, centred: np.ndarray, components: np.ndarray) -> Iterator[np.ndarray]:
+        """For each component, a root of the covariance that the earlier ones leave to it."""
+        A = covariance_root(centred)
+        for w in components:
+            yield A
+            A = deflate(A, w[self.measured_])
 
 
 class SPMFA(PMFA):
-    """Sparse PMFA."""
+    r"""Sparse PMFA: components that name few reactions.
+
+    On a genome-scale network, PMFA gives some loading to thousands of reactions. SPMFA adds the
+    constraint :math:`\|w\|_1 \le C`, which sets most of them to exactly zero. The paper prints this
+    constraint in place of the unit norm, but its loadings have both, and so do these.
+
+    A tight bound makes for many local optima, above all with the l1 penalty and a large λ. Another
+    `random_state` may then find a better one.
+
+    Parameters
+    ----------
+    network, n_components, lam, penalty, directional, random_state, lam_grid
+        As for `PMFA`.
+    l1_bound
+        The bound C, at least 1. It admits C² equal loadings, or some more unequal ones.
+        ``"auto"`` is half the l1 norm of the first principal component, but at least 3, which
+        leaves room for a route of nine reactions.
+
+    Attributes
+    ----------
+    l1_bound_
+        The bound that was used. The other attributes are those of `PMFA`.
+
+    Examples
+    --------
+    Two pathways vary together. The bound keeps the one that varies more.
+
+    >>> net = Network.from_equations(["a: -> A", "b: A ->", "c: -> C", "d: C ->"])
+    >>> X = [[3, 3, 1, 1], [6, 6, 2, 2], [9, 9, 3, 3]]
+    >>> SPMFA(net, n_components=1, lam=1, l1_bound=2**0.5).fit(X).components_.round(2)
+    array([[0.71, 0.71, 0.  , 0.  ]])
+    """
 
     def __init__(
         self,
-        network,
-        n_components=3,
-        lam="auto",
-        l1_bound="auto",
-        penalty="l2",
-        directional=True,
-        random_state=0,
-        lam_grid=None,
-    ):
+        network: Network,
+        n_components: int = 3,
+        lam: float | str = "auto",
+        l1_bound: float | str = "auto",
+        penalty: str = "l2",
+        directional: bool = True,
+        random_state: int | None = 0,
+        lam_grid: Sequence[float] | None = None,
+    ) -> None:
         super().__init__(network, n_components, lam, penalty, directional, random_state, lam_grid)
         self.l1_bound = l1_bound
 
-    def _prepare(self, centred):
-        auto = max(1.5, abs(principal_axes(centred, 1)[1]).sum() / 2)
-        self.l1_bound_ = float(auto if self.l1_bound == "auto" else self.l1_bound)
-        return _Solver(self, centred, self.l1_bound_)
+    def _bound(self, centred: np.ndarray) -> float:
+        check_number("l1_bound", self.l1_bound, 1, "auto")
+        if self.l1_bound == "auto":
+            self.l1_bound_ = max(3.0, float(abs(principal_axes(centred, 1)[1]).sum()) / 2)
+        else:
+            self.l1_bound_ = float(self.l1_bound)
+        return self.l1_bound_

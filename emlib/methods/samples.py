@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from emlib.errors import InputError
 
@@ -76,6 +77,10 @@ def centre(samples: Samples, rank: int) -> tuple[np.ndarray, np.ndarray]:
 
 def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading singular values, and their orthonormal right singular vectors as rows."""
+    if min(centred.shape) > max(600, 10 * count) and centred.any():
+        # Lanczos keeps the cost linear in the number of samples.
+        _, singular, axes = svds(centred, count, rng=0)
+        return singular[::-1], axes[::-1]
     if count < len(centred) < centred.shape[1]:
         # Far quicker than the SVD of a wide matrix.
         centred = np.linalg.eigh(centred @ centred.T)[1][:, -count:].T @ centred
@@ -84,14 +89,17 @@ def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
 
 
 def coordinates(centred: np.ndarray, components: np.ndarray) -> np.ndarray:
-    """Each sample's least-squares coordinates on the components, from the cells that it has."""
+    """Each sample's least-squares coordinates on the components, from the cells that it has.
+
+    `components` may be a stack of several sets.
+    """
     empty = np.isnan(centred)
-    # Components have unit norm, so a direction this short on the known cells is rounding error.
-    ridge = 1e-14 * np.eye(len(components))
-    gram = components @ components.T + ridge
+    gram = (components @ components.mT)[..., None, :, :]
     if empty.any():
-        gram = np.array([(components * ~row) @ components.T + ridge for row in empty])
-    return np.linalg.solve(gram, (np.where(empty, 0, centred) @ components.T)[..., None])[..., 0]
+        gram = np.stack([(components * ~row) @ components.mT for row in empty], axis=-3)
+    # Components have unit norm. A mix of them that is this short on the known cells is rounding.
+    inverse = np.linalg.pinv(gram + 1e-14 * np.eye(gram.shape[-1]), 1e-12, hermitian=True)
+    return (inverse @ (np.where(empty, 0, centred) @ components.mT)[..., None])[..., 0]
 
 
 def unexplained(centred: np.ndarray, components: np.ndarray) -> np.ndarray:

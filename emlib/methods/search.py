@@ -1,0 +1,123 @@
+"""The search for PMFA's components: many starts for each, and deflation between them."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from emlib.methods.ascent import Problem, ascend
+from emlib.methods.cholesky import analyse
+from emlib.methods.samples import principal_axes
+
+SMALL = 500  # reactions, up to which a start costs so little that many are tried
+EXHAUSTED = 1e-13  # of the total variance: what remains below this is rounding error
+
+
+class Climb(NamedTuple):
+    """Where one start led."""
+
+    w: np.ndarray
+    value: float
+    converged: bool
+
+
+class Search:
+    """PMFA on one network, for any samples of its measured reactions and any λ.
+
+    `signs` says which way each reaction may run: see `project`.
+    """
+
+    def __init__(
+        self,
+        S: sparse.csr_array,
+        signs: np.ndarray,
+        measured: np.ndarray,
+        l1: bool,
+        bound: float,
+        seed: int,
+    ) -> None:
+        self.order, self.seed = np.argsort(~measured, kind="stable"), seed
+        pattern = analyse(S[:, self.order])
+        rows = sparse.csr_array(pattern.rows[::-1])
+        squares = rows.power(2).sum(axis=1) + 1e-12
+        signs = np.ascontiguousarray(signs[:, self.order])
+        self.problem = Problem(pattern, squares, signs, l1, min(bound, float(len(measured))))
+
+    def __call__(
+        self, centred: np.ndarray, count: int, lams: np.ndarray, thorough: bool
+    ) -> np.ndarray:
+        """λ × components × reactions. Unless `thorough`, few starts climb to 1% accuracy."""
+        data, rng = covariance_root(centred), np.random.default_rng(self.seed)
+        total, first = np.vdot(data, data), principal_axes(data, 3)
+        found = np.zeros((len(lams), count, len(self.order)))
+        # Jitter breaks ties between identical reactions, and is all of a start once no variance
+        # is left.
+        jitter = rng.normal(0, 1e-9, found.shape[1:])
+        for place, lam in enumerate(lams):
+            A = data
+            for number in range(count):
+                singular, axes = principal_axes(A, 3) if number else first
+                top = singular[0] ** 2
+                if top <= EXHAUSTED * total:
+                    A, axes, top = 0 * A, 0 * axes, total or 1.0
+                starts = self._starts(A, axes, rng, thorough) + jitter[number]
+                if place:
+                    starts = np.vstack([found[place - 1, number], starts])
+                w = self._best(A / np.sqrt(top), lam / top, starts, thorough)
+                found[place, number] = w
+                A = deflate(A, w[: A.shape[1]])
+        return found[..., np.argsort(self.order)]
+
+    def _starts(
+        self, A: np.ndarray, axes: np.ndarray, rng: np.random.Generator, thorough: bool
+    ) -> np.ndarray:
+        """Both signs of the principal axes, random mixes of samples, and single reactions."""
+        axes = axes[: 3 if thorough else 2]
+        starts = [axes, -axes]
+        if thorough:
+            extra = 16 if len(self.order) <= SMALL else 1
+            forward, backward = self.problem.signs[:, : A.shape[1]]
+            direction = np.where(forward, forward, backward)
+            widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[:extra]
+            single = direction * (widest[:, None] == np.arange(A.shape[1]))
+            starts += [rng.normal(size=(extra, len(A))) @ A / (np.linalg.norm(A) or 1), single]
+        padded = np.zeros((sum(map(len, starts)), len(self.order)))
+        padded[:, : A.shape[1]] = np.concatenate(starts)
+        return padded
+
+    def _best(self, A: np.ndarray, lam: float, starts: np.ndarray, thorough: bool) -> np.ndarray:
+        # Beyond these limits λ changes nothing but the rounding error.
+        lam = min(max(lam, 1e-30), 1e5 if self.problem.l1 else 1e10)
+        rough = [Climb(*ascend(self.problem, A, lam, start, 1e-2, 30)) for start in starts]
+        ranking = sorted(range(len(rough)), key=lambda index: -rough[index].value)
+        leader = rough[ranking[0]]
+        if not thorough:
+            return leader.w
+        finalists: list[int] = []
+        for index in ranking:
+            close = rough[index].value >= leader.value - 0.02 * abs(leader.value)
+            if close and all(rough[index].w @ rough[other].w < 0.99 for other in finalists):
+                finalists.append(index)
+        finals = [Climb(*ascend(self.problem, A, lam, starts[i], 1e-7, 300)) for i in finalists[:3]]
+        winner = max(finals, key=lambda climb: climb.value)
+        if not winner.converged:
+            message = "A component did not converge. It is feasible, but a better one may be near."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return winner.w
+
+
+def covariance_root(centred: np.ndarray) -> np.ndarray:
+    """A matrix A with AᵀA = Σ, and no more rows than columns."""
+    A = centred / np.sqrt(len(centred))
+    return np.ascontiguousarray(np.linalg.qr(A, mode="r") if len(A) > A.shape[1] else A)
+
+
+def deflate(A: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Schur deflation: remove from the data all that the scores on w predict."""
+    scores = A @ w
+    variance = scores @ scores
+    if variance <= EXHAUSTED * np.vdot(A, A):
+        return A
+    return A - scores[:, None] * (scores @ A / variance)
