@@ -33,9 +33,10 @@ def _book(p: list[list[str]], out: str | None, solutions: bool, **named: Any) ->
 
 def _value(text: str) -> Any:
     try:
-        return ast.literal_eval(text)
+        value = ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
+    return text if isinstance(value, tuple) else value  # "0,1" may be a decimal comma
 
 
 def _init(folder: str) -> str:

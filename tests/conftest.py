@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,37 @@ def published():
 def user_data():
     """Third-party files of the kind that users bring."""
     return folder_from("EMLIB_USER_DATA", "ishii/, gerosa/, human/ and pema/")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("Chromium is not on PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page from file://. The test fails on a script error or a request to a server."""
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path, width=1280):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("pageerror", lambda error: problems.append(f"{path.name}: {error}"))
+        page.on("requestfailed", lambda request: problems.append(request.url))
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    assert not problems
+    context.close()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,11 +1,12 @@
 """Finding the data files: the three published ones, verified, and the models that cobra ships."""
 
+import hashlib
 import os
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-import pooch
+from platformdirs import user_cache_dir
 from scipy.io import loadmat
 
 from emlib.errors import InputError
@@ -24,18 +25,24 @@ SHA256 = {
 }
 
 
+def digest(path: Path) -> str:
+    """The SHA-256 hash of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def fetch(name: str) -> Path:
     """The verified file: from the folder that EMLIB_DATA names, or else downloaded once."""
     folder = os.environ.get("EMLIB_DATA")
-    path = Path(folder or pooch.os_cache("emlib")).expanduser().absolute() / name
-    remedy = f"Download {BASE_URL}{name} and save it as {path}"
-    if folder:
-        # That folder is the user's, so nothing is ever written to it.
-        if not path.is_file():
-            raise InputError(f"{name} is not in the folder that EMLIB_DATA names. {remedy}")
-        if pooch.file_hash(str(path)) != SHA256[name]:
-            raise InputError(f"{name} is damaged: its SHA-256 hash is wrong. {remedy}")
+    path = Path(folder or user_cache_dir("emlib")).expanduser().absolute() / name
+    if path.is_file() and digest(path) == SHA256[name]:
         return path
+    remedy = f"Download {BASE_URL}{name} and save it as {path}"
+    if folder:  # it is the user's, so nothing is ever written to it
+        fault = "is damaged: its SHA-256 hash is wrong" if path.exists() else "is missing"
+        raise InputError(f"{name}, in the folder that EMLIB_DATA names, {fault}. {remedy}")
+    import pooch
+
     try:
         return Path(pooch.retrieve(BASE_URL + name, SHA256[name], name, path.parent))
     except OSError as error:

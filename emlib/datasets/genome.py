@@ -10,6 +10,8 @@ from emlib.datasets.oxygen import simulate_oxygen_series
 from emlib.datasets.study import Study, check_source
 from emlib.network.model import Network
 
+_BLANKS = ("NA", "No pathway information")
+
 
 def load_genome(data: str = "simulated", *, seed: int = 0) -> Study:
     """Load gene expression at several levels of oxygen, on a genome-scale network.
@@ -47,7 +49,7 @@ def _published() -> Study:
 
 def _texts(cells: Any) -> list[str]:
     # An empty MATLAB cell loads as an empty array.
-    return [cell if isinstance(cell, str) else "" for cell in cells]
+    return [cell if isinstance(cell, str) and cell not in _BLANKS else "" for cell in cells]
 
 
 def _describe(label: str) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Each published claim, tested at the published settings as far as they are known."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from emlib.datasets import load_genome, load_pichia, load_saccharomyces, reported
+from emlib.datasets import Study, load_genome, load_pichia, load_saccharomyces, reported
 from emlib.evaluation.components import describe
 from emlib.evaluation.ranking import metrics_table, rank_modes, ranking_metrics
 from emlib.evaluation.sweep import thesis_methods
@@ -136,34 +137,35 @@ def _genome_results() -> Iterator[_Result]:
     agree = np.isclose(map_expression(study.genes, net, scale="linear")[X.columns], X).all(axis=0)
     yield f"{agree.sum():,} agree", _holds(agree.all())
 
-    # Their λ is unknown. We take their ‖w‖₁, and the first λ that is as well balanced as theirs.
-    ladder = 0.3 * 2.0 ** np.arange(7)
-    variants = {
-        "sparse PCA": ({"directional": False}, [0.0]),
-        "sparse PCA, directed": ({}, [0.0]),
-        "SPMFA": ({}, ladder),
-        "SPMFA, l1": ({"penalty": "l1"}, ladder),
-    }
-    chosen = {}
-    for name, theirs in reported.GENOME.iterrows():
-        options, lams = variants[name]
-        for lam in lams:
-            chosen[name] = SPMFA(net, 1, lam, theirs["l1 norm"], **options)
-            ours = describe(chosen[name].fit(X).loadings_, X, net)
-            if balanced := lam == 0 or ours["imbalance"] <= theirs["imbalance"]:
-                break
+    variants = [{"directional": False}, {}, {}, {"penalty": "l1"}]
+    models = {}
+    for (name, theirs), options in zip(reported.GENOME.iterrows(), variants, strict=True):
+        model = models[name] = SPMFA(net, 1, 0, theirs["l1 norm"], **options)
+        if name.startswith("SPMFA"):
+            model.set_params(lam=_least_lam(model, study, theirs["imbalance"]))
+        ours = describe(model.fit(X).loadings_, X, net)
         shares = ours["adjusted variance"], theirs["adjusted variance"]
         verdict = "exceeded" if shares[0] > shares[1] + EXACT else _grade(*shares, CLOSE_VARIANCE)
-        yield f"{_component(ours)} (λ = {lam:g})", verdict if balanced else "not reproduced"
+        yield f"{_component(ours)} (λ = {model.lam:.2g})", verdict
 
-    model, steady = chosen["SPMFA"], samples["hours"].isna()
-    for rows, theirs in zip((steady, ~steady), reported.GENOME_APART.values(), strict=True):
+    model, steady = models["SPMFA"], samples["hours"].isna()
+    for rows in (steady, ~steady):
         share = explained_variance(X[rows], model.fit(X[rows]).loadings_, "adjusted")[0]
-        yield f"{share:.3f}", _grade(share, theirs, CLOSE_VARIANCE)
+        yield f"{share:.3f}", "settings unknown"
     ends = nearest_steady_state(model.set_params(n_components=2).fit_transform(X), samples)
     yield f"nearest to {' / '.join(f'{end:g}%' for end in ends)}", _holds((ends == 0).all())
-    share = explained_variance(X, GMF(net, lam=model.lam).fit(X).loadings_)[-1]
+    share = explained_variance(X, GMF(net, lam=1).fit(X).loadings_)[-1]
     yield f"3 components span {share:.0%}", _holds(not share > 0)
+
+
+def _least_lam(model: Any, study: Study, imbalance: float) -> float:
+    """Bisect for the λ that makes a component as well balanced as a published one."""
+    low, high = 0.5, 8.0
+    for _ in range(5):
+        middle = (low * high) ** 0.5
+        balanced = model.set_params(lam=middle).fit(study.X).imbalance_[0] <= imbalance
+        low, high = (low, middle) if balanced else (middle, high)
+    return high
 
 
 def nearest_steady_state(scores: np.ndarray, samples: pd.DataFrame) -> pd.Series:

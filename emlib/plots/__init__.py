@@ -6,7 +6,7 @@ from emlib.plots.curves import cross_validation, lines, sweep_bands, trade_off
 from emlib.plots.pichia_map import pichia_map
 from emlib.plots.rankings import precision_recall, ranked_scores, roc, spread
 from emlib.plots.slider import noise_slider
-from emlib.plots.style import use_style
+from emlib.plots.style import rounded, use_style
 
 __all__ = [
     "bars",
@@ -19,6 +19,7 @@ __all__ = [
     "precision_recall",
     "ranked_scores",
     "roc",
+    "rounded",
     "sample_paths",
     "sample_scores",
     "spread",

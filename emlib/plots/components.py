@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from emlib.plots.style import GREY, GROUPS, INK, MARKERS, axes, finish, line_style, shorten
@@ -39,20 +40,24 @@ def sample_scores(
     else:
         ax.scatter(x, y, color=GROUPS[0])
     if isinstance(scores, pd.DataFrame):
-        _name_points(ax, x, y, scores.index)
+        _name_points(ax, pd.DataFrame({"x": x, "y": y}, scores.index), np.column_stack([x, y]))
     ax.margins(0.15)
     return finish(ax, labels, legend=3, **_PLANE)
 
 
-def _name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: pd.Index) -> None:
-    places = np.column_stack([(v - v.mean()) / (np.ptp(v) or 1) for v in (x, y)])
+def _name_points(ax: Axes, points: pd.DataFrame, cloud: np.ndarray) -> None:
+    """Name up to twelve points, from the edge of the cloud inwards, where there is room."""
+    places = (points.to_numpy() - cloud.mean(axis=0)) / np.ptp(cloud, axis=0).clip(1e-300)
     named: list[int] = []
     for index in np.argsort(-np.hypot(*places.T)):
-        crowded = (np.abs(places[named] - places[index]) < (0.2, 0.06)).all(axis=1).any()
+        crowded = (np.abs(places[named] - places[index]) < (0.3, 0.09)).all(axis=1).any()
         if len(named) < 12 and not crowded:
             named.append(index)
-            text, place = shorten(names[index], 22), (x[index], y[index])
-            ax.annotate(text, place, (0, 5), textcoords="offset points", ha="center", size=7)
+            text, place = shorten(points.index[index], 22), tuple(points.iloc[index])
+            label = ax.annotate(
+                text, place, (0, 6), textcoords="offset points", ha="center", size=8
+            )
+            label.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
 
 
 def sample_paths(
@@ -69,11 +74,11 @@ def sample_paths(
         ax.plot(*path.T, "o-", color=colour, markersize=3, linewidth=1, label=name)
         arrow = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 1, "linewidth": 0}
         for start, end in zip(path, path[1:], strict=False):
-            ax.annotate("", (start + end) / 2, start, arrowprops=arrow | {"mutation_scale": 13})
+            ax.annotate("", (start + end) / 2, start, arrowprops=arrow | {"mutation_scale": 17})
     if len(steady):
         ax.plot(steady["x"], steady["y"], "s", color=GROUPS[0], alpha=0.7, label="steady state")
         centres = steady.groupby("oxygen")[["x", "y"]].mean()
-        _name_points(ax, *centres.to_numpy().T, centres.index.map("{:g}%".format))
+        _name_points(ax, centres.rename("{:g}%".format), frame[["x", "y"]].to_numpy())
     ax.margins(0.1)
     return finish(ax, labels, **_PLANE)
 

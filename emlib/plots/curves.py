@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from emlib.plots.style import INK, axes, finish, line_style
+from emlib.plots.style import INK, axes, finish, line_style, rounded
 
 
 def lines(table: pd.DataFrame, ax: Axes | None = None, **labels: Any) -> Axes:
@@ -59,9 +59,11 @@ def trade_off(
         style = line_style(name) | {"marker": "*", "markersize": 11, "linestyle": ""}
         ax.plot(point["imbalance"] ** 0.5, point[measure], **style)
     first = next(iter(curves.values()))
-    for lam, shift, side in (first.index[0], (0, -13), "right"), (first.index[-1], (6, -8), "left"):
+    for lam, shift, side in (first.index[0], (0, 7), "right"), (first.index[-1], (7, -7), "left"):
         place = first.loc[lam, "imbalance"] ** 0.5, first.loc[lam, measure]
-        ax.annotate(f"λ = {lam:.3g}", place, shift, textcoords="offset points", ha=side, size=8)
+        ax.annotate(
+            f"λ = {rounded(lam)}", place, shift, textcoords="offset points", ha=side, size=8
+        )
     ax.margins(0.08, 0.14)
     return finish(ax, labels, xlabel="imbalance ‖Sw‖", ylabel=f"{measure} of component 1")
 
@@ -88,5 +90,5 @@ def sweep_bands(
 def _log_x(ax: Axes) -> None:
     ax.set_xscale("log")
     # The default labels are mathematical text, which the style turns off.
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: rounded(value)))
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -13,7 +13,7 @@ from emlib.plots.style import GREY, GROUPS, INK, PALE, axes, line_style
 _OUTSIDE = {
     "methanol": (0.6, 12.8), "glucose": (4, 12.8), "O2": (6.2, 12.8), "CO2": (9.2, 11.7),
     "glycerol": (0.6, 4.7), "pyruvate": (2.2, 5.3), "ethanol": (0.6, 2), "citrate": (6.6, -0.7),
-    "biomass": (9.2, 6.3),
+    "biomass": (8.4, 4.9),
 }
 _INSIDE = {
     "GLC": (4, 11.7), "G6P": (4, 10.6), "F6P": (4, 9.4), "FBP": (4, 8.3), "GAP": (4, 7.1),
@@ -24,7 +24,7 @@ _INSIDE = {
     "OAA": (6.6, 4.7), "PYR_m": (4.3, 2.6), "ACCOA_m": (4.3, 1), "OAA_m": (6.6, 2.9),
     "ICIT_m": (6.6, 1), "AKG_m": (8.8, 0.7), "SUC_m": (9.3, 1.9), "MAL_m": (8.7, 3),
     "AKG": (8.8, -0.7), "O2_in": (7.8, 12.8), "H₂O": (9.4, 12.8), "CO2_in": (7.2, 11.7),
-    "precursors": (6.5, 6.3),
+    "precursors": (8.4, 6.3),
 }
 # The arrows that stand for each reaction. Cofactors and most co-substrates are not drawn.
 _ARROWS = {

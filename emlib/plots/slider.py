@@ -19,6 +19,7 @@ def noise_slider(frames: Mapping[float, Mapping[str, RankingMetrics]]) -> str:
                 {
                     "name": name,
                     "colour": line_style(name)["color"],
+                    "width": line_style(name).get("linewidth", 2),
                     "aupr": result.aupr,
                     "auc": result.auc,
                     "pr": np.column_stack([result.recall, result.precision]).round(3).tolist(),

@@ -44,9 +44,11 @@ def use_style() -> None:
 def line_style(name: object, marker: bool = False) -> dict[str, Any]:
     """The colour and marker of a method. A variant, such as "PMFA, l1", is dashed."""
     method, _, variant = str(name).partition(",")
-    colour, shape = _METHODS.get(method, (GREY, "."))
+    colour, shape = _METHODS.get(method, (GREY, ""))
     dashes = ":" if name == "list order" else "--" if variant or colour == GREY else "-"
-    return {"color": colour, "linestyle": dashes, "label": str(name), "marker": marker * shape}
+    style = {"color": colour, "linestyle": dashes, "label": str(name), "marker": marker * shape}
+    # Other methods often coincide with PCA, which stays visible as a broad band beneath them.
+    return style | ({"linewidth": 4, "alpha": 0.55, "zorder": 1.9} if name == "PCA" else {})
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -74,6 +76,11 @@ def finish(ax: Axes, labels: dict[str, Any], legend: int = 2, **defaults: Any) -
             columnspacing=1.2,
         )
     return ax
+
+
+def rounded(value: float) -> str:
+    """Three significant digits, without an exponent for everyday sizes."""
+    return f"{float(f'{value:.3g}'):,g}"
 
 
 def shorten(text: object, width: int = 34) -> str:

@@ -112,6 +112,9 @@ def choose_methods(
     """Unfitted estimators by name, with the one that the report is built on first."""
     net, X = experiment.net, experiment.X
     size = n_components or min(3, len(X) - 1, X.shape[1])
+    if len(X) < 3 and isinstance(lam, str):
+        lam = float(X.var(ddof=0).sum())
+        experiment.notes.append("Two samples cannot be cross-validated, so λ is their variance.")
     if X.shape[1] >= SPARSE_FROM:
         main = {"SPMFA": emlib.SPMFA(net, size, lam)}
     else:

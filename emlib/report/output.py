@@ -1,22 +1,16 @@
 """Putting results in place without harming earlier output or anybody else's files."""
 
 import contextlib
-import hashlib
 import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from emlib.datasets.files import digest
 from emlib.errors import InputError, examples
 
 RECORD = ".emlib-files.json"
-
-
-def digest(path: Path) -> str:
-    """The SHA-256 hash of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import difflib
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -19,7 +20,8 @@ def _number(value: Any, low: float = -math.inf, high: float = math.inf) -> float
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise InputError(f"{value!r} is not a number.")
+        hint = " Use a decimal point, and spaces between values." * ("," in str(value))
+        raise InputError(f"{value!r} is not a number.{hint}")
     if not low <= number <= high:
         raise InputError(f"{value} is not between {low:,.12g} and {high:,.12g}.")
     return number
@@ -40,7 +42,7 @@ def _choice(value: Any, among: tuple[str, ...]) -> str:
 def _levels(value: Any) -> list[float]:
     # papermill hands over '[0.1, 0.2]' and tuples as text.
     if isinstance(value, str):
-        value = value.strip("[]() ").replace(",", " ").split()
+        value = re.findall(r"[^\s,]+" if value[:1] in "[(" else r"\S+", value.strip("[]() "))
     levels = sorted({_number(item) for item in (value if isinstance(value, Iterable) else [value])})
     if not levels:
         raise InputError("give at least one level, such as 0.2.")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from emlib.datasets import files
-from emlib.report.output import digest
 from emlib.report.sources import PACKAGE, source_files
 
 _LIBRARIES = """emlib numpy scipy pandas scikit-learn numba cvxpy cobra matplotlib seaborn papermill
@@ -28,9 +27,9 @@ def versions() -> dict[str, str]:
 def data_hashes(published: bool) -> dict[str, str]:
     """The hashes of the data behind a build. Published files are fetched and verified first."""
     if published:
-        return {name: digest(files.fetch(name)) for name in files.SHA256}
+        return {name: files.digest(files.fetch(name)) for name in files.SHA256}
     paths = [PACKAGE / "datasets" / "pichia.txt", files.bundled_model("iJO1366")]
-    return {path.name: digest(path) for path in paths}
+    return {path.name: files.digest(path) for path in paths}
 
 
 def code_hash(root: Path) -> str:
@@ -45,6 +44,6 @@ def code_hash(root: Path) -> str:
         for name in source_files(root)
         if name.parts[0] == "notebooks" and name.suffix != ".ipynb"
     ]
-    contents = [(path.name, digest(path)) for path in sorted(library) + beside]
+    contents = [(path.name, files.digest(path)) for path in sorted(library) + beside]
     installed = sorted(f"{found.name} {found.version}" for found in distributions())
     return fingerprint(contents, installed, platform.python_version())

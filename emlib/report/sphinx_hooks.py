@@ -42,7 +42,9 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: A
 
 if __name__ == "__main__":
     from jupyter_book.sphinx import build_sphinx
+    from sphinx.util.console import nocolor
 
+    nocolor()
     stage, site = map(Path, sys.argv[1:])
     failed = build_sphinx(
         stage,

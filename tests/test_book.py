@@ -1,0 +1,124 @@
+"""The real book, on both sources of data, in a real browser."""
+
+import json
+import re
+from urllib.parse import unquote, urlparse
+
+import nbformat
+import pandas as pd
+import pytest
+
+import emlib
+from emlib.report.sources import BUNDLED
+
+# The simulated build also shows that the chapters survive settings far from the defaults.
+SETTINGS = {
+    "simulated": {"noise": [0.07], "seed": 5, "n_components": 1, "noise_model": "proportional"},
+    "published": {},
+}
+
+
+@pytest.fixture(scope="module", params=SETTINGS)
+def site(request, tmp_path_factory):
+    data = request.param
+    with pytest.MonkeyPatch.context() as patch:
+        if data == "published":
+            request.getfixturevalue("published")
+        else:
+            patch.setenv("EMLIB_DATA", str(tmp_path_factory.mktemp("empty")))
+        parameters = {"data": data, "draws": 4, **SETTINGS[data]}
+        return emlib.build_book(
+            tmp_path_factory.mktemp(data), source=BUNDLED, parameters=parameters
+        ).parent
+
+
+def pages(site):
+    return sorted([*site.glob("book/*.html"), *site.glob("notebooks/*.html")])
+
+
+def source_of(site):
+    return json.loads((site / "downloads/build.json").read_text())["data"]
+
+
+def test_every_page_works_offline_on_a_phone(site, visit):
+    assert len(pages(site)) > 15
+    for path in pages(site):
+        page = visit(path, width=375)
+        if page.locator(".math").count():
+            page.wait_for_selector("mjx-container svg", state="attached")
+            assert not page.locator("[data-mjx-error]").count(), path.name
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path.name
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
+        text = page.locator("article").first.text_content()
+        assert not re.search(r"\bnan\b|&#\d|\*\*[A-Z]", text), path.name
+        for link in page.eval_on_selector_all("article a[href]", "all => all.map(a => a.href)"):
+            if link.startswith("file:"):
+                assert (site / unquote(urlparse(link).path)).exists(), link
+        page.close()
+
+
+def test_no_notebook_warns_or_names_this_machine(site):
+    for path in site.glob("_sources/notebooks/*.ipynb"):
+        outputs = [out for cell in nbformat.read(path, 4).cells for out in cell.get("outputs", [])]
+        assert not [out.text for out in outputs if out.get("name") == "stderr"], path.name
+        assert str(BUNDLED) not in path.read_text()
+
+
+def test_the_phone_menu_and_the_search_work(site, visit):
+    page = visit(site / "book/index.html", width=375)
+    page.locator(".primary-toggle:visible").first.click()
+    page.get_by_role("link", name="4.2 Variance explained").locator("visible=true").first.click()
+    page.wait_for_url("**/variance.html")
+    page = visit(site / "search.html")
+    page.goto(f"{page.url}?q=deflation")
+    page.wait_for_selector("#search-results li a")
+
+
+def test_the_slider_redraws_by_keyboard_and_mouse(site, visit):
+    widget = visit(site / "notebooks/robustness.html").locator(".emlib-slider")
+
+    def shown():
+        return widget.locator("output").inner_text(), widget.locator(".charts").inner_html()
+
+    assert widget.locator("polyline").count() == 10
+    first, slider = shown(), widget.locator("input")
+    slider.press("ArrowRight")
+    second = shown()
+    slider.click(position={"x": slider.bounding_box()["width"] - 2, "y": 16})
+    labels, drawings = zip(first, second, shown(), strict=True)
+    assert labels == ("0%", "5%", "50%")
+    assert len(set(drawings)) == 3
+
+
+def test_each_chapter_has_goals_and_three_folded_solutions(site, visit):
+    for path in site.glob("notebooks/*.html"):
+        if path.stem != "verdicts":
+            page = visit(path)
+            assert page.get_by_text("What you will learn").count() == 1, path.name
+            solutions = page.locator(".tag_solution")
+            assert solutions.count() >= 3, path.name
+            assert not solutions.first.locator(".cell_output").is_visible()
+            solutions.first.locator("summary").first.click()
+            assert solutions.first.locator(".cell_output").is_visible()
+            page.close()
+
+
+def test_the_front_page_quotes_the_run(site, visit):
+    table = pd.read_csv(site / "downloads/active_modes-table-4-1.csv")
+    assert set(table["noise"]) == set(SETTINGS[source_of(site)].get("noise", [0, 0.2]))
+    front = visit(site / "book/index.html").locator("article").first.inner_text()
+    for level, rows in table.groupby("noise"):
+        assert f"{rows['AUC'].max():.2f} at {level:.0%} noise" in front
+    assert ("not a reproduction" in front) == (source_of(site) == "simulated")
+
+
+def test_only_published_data_earn_verdicts(site):
+    verdicts = pd.concat(map(pd.read_csv, site.glob("downloads/verdicts-4-*.csv"))).set_index(
+        "claim"
+    )["verdict"]
+    if source_of(site) == "simulated":
+        assert set(verdicts) == {"not tested"}
+    else:
+        assert verdicts["PEMA at 0% noise"] == verdicts["PCA"] == "reproduced"
+        assert verdicts["PEMA at 20% noise"] == "not reproduced"
+        assert verdicts["PMFA, λ = 7"] == verdicts["SPMFA"] == "exceeded"

@@ -1,0 +1,176 @@
+"""The machinery of `emlib book`, on a book of two tiny notebooks."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+import emlib
+from emlib.cli import main
+from emlib.report import provenance
+from emlib.report.parameters import validate
+from emlib.report.sources import BUNDLED
+
+
+def write_notebook(path, parameters, *code):
+    cells = [
+        new_markdown_cell(f"# {path.stem}"),
+        new_code_cell(parameters, metadata={"tags": ["parameters"]}),
+    ]
+    cells += [
+        new_code_cell(source, metadata={"tags": ["solution"] * ("answer" in source)})
+        for source in code
+    ]
+    nbformat.write(new_notebook(cells=cells), path)
+
+
+@pytest.fixture
+def book(tmp_path, monkeypatch):
+    root = tmp_path / "my {course} 'copy'"
+    (root / "notebooks").mkdir(parents=True)
+    shutil.copytree(BUNDLED / "book" / "static", root / "book" / "static")
+    shutil.copy(BUNDLED / "_config.yml", root)
+    (root / "book" / "index.md").write_text("# Front\n")
+    (root / "_toc.yml").write_text(
+        "format: jb-book\nroot: book/index\nchapters:\n- file: notebooks/noisy\n- file: notebooks/quiet\n"
+    )
+    write_notebook(
+        root / "notebooks/noisy.ipynb",
+        "noise = [0]\ntrap = ''",
+        "print('levels', noise)",
+        "exec(trap)",
+    )
+    write_notebook(
+        root / "notebooks/quiet.ipynb",
+        "seed = 7",
+        "print('seed is', seed)",
+        "print('okapi' + 'answer')",
+    )
+    monkeypatch.chdir(root)
+    return root
+
+
+def site(book):
+    return {path: path.read_bytes() for path in (book / "_build/html").rglob("*") if path.is_file()}
+
+
+def test_only_what_changed_is_rerun(book, capsys):
+    def rerun(*arguments):
+        assert main(["book", *arguments]) == 0
+        progress = capsys.readouterr().err
+        return {name for name in ("noisy", "quiet") if f"ran {name}" in progress}
+
+    assert rerun() == {"noisy", "quiet"}
+    assert rerun("--noise", "0.3", "1e-3") == {"noisy"}
+    assert "levels [0.001, 0.3]" in (book / "_build/html/notebooks/noisy.html").read_text()
+    record = json.loads((book / "_build/html/downloads/build.json").read_text())
+    assert record["parameters"]["quiet"] == {"seed": 7}
+    assert record["versions"]["emlib"] == emlib.__version__
+
+    assert any(b"okapi" in content for content in site(book).values())
+    assert rerun("--noise", "0.3", "1e-3", "--no-solutions") == set()
+    assert not any(b"okapi" in content for content in site(book).values())
+
+    write_notebook(book / "notebooks/quiet.ipynb", "seed = 7", "print('edited')")
+    assert rerun("--noise", "0.3", "1e-3") == {"quiet"}
+    (book / "notebooks/helper.py").write_text("x = 1")
+    assert rerun("--noise", "0.3", "1e-3") == {"noisy", "quiet"}
+
+
+def test_the_librarys_code_counts_as_an_input(book, tmp_path, monkeypatch):
+    (package := tmp_path / "package").mkdir()
+    monkeypatch.setattr(provenance, "PACKAGE", package)
+    hashes = set()
+    for code in ("x = 1", "x = 2", "x = 1"):
+        (package / "solver.py").write_text(code)
+        hashes.add(provenance.code_hash(book))
+    assert len(hashes) == 2
+
+
+def test_failures_and_interrupts_leave_the_site_whole(book, capsys):
+    assert main(["book"]) == 0
+    before = site(book)
+    assert main(["book", "-p", "trap", "print(1 / 0)"]) == 1
+    message = capsys.readouterr().err
+    assert "noisy.ipynb failed in cell 4" in message
+    assert "ZeroDivisionError" in message
+
+    trap = "open('../started', 'w'); import time; time.sleep(600)"
+    command = [sys.executable, "-m", "emlib", "book", "-p", "trap", trap]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while not (book / "started").exists() and process.poll() is None:
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+
+    (book / "book/index.md").write_text("# Front\n\n[gone](nowhere.md)\n")
+    assert main(["book"]) == 1
+    assert "nowhere" in capsys.readouterr().err
+    assert site(book) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-p nosie 0.1", "Did you mean 'noise'?"),
+        ("--noise -0.1", "from 0 to 1"),
+        ("--noise 20", "write 0.2"),
+        ("--noise 0,1", "decimal point"),
+        ("--noise nan", "not a number"),
+        ("-p n_components 12", "too many"),
+        ("--seed 1.5", "not a whole number"),
+        ("-p lam -1", "not between"),
+        ("--data published", "save it as"),
+    ],
+)
+def test_bad_parameters_are_refused_before_any_work(
+    tmp_path, monkeypatch, capsys, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EMLIB_DATA", str(tmp_path))
+    assert main(["book", *arguments.split()]) == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["[0.1, 1e-3]", "(1e-3,0.1)", "0.1 0.001", [0.1, "1e-3", 0.1]])
+def test_noise_is_read_however_papermill_passes_it(text):
+    assert validate({"noise": text}) == {"noise": [0.001, 0.1]}
+
+
+def papermill(name, target, *arguments):
+    command = [sys.executable, "-m", "papermill", BUNDLED / f"notebooks/{name}.ipynb", target]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True)
+
+
+def test_notebooks_run_under_plain_papermill(tmp_path):
+    out = tmp_path / "out.ipynb"
+    assert papermill("active_modes", out, "-p", "noise", "[0.07]").returncode == 0
+    assert "7% noise" in out.read_text()
+    assert "Did you mean 'noise'?" in papermill("active_modes", out, "-p", "nosie", "0.1").stderr
+    assert papermill("analysis", out).returncode == 0
+
+
+def test_notebooks_are_committed_without_outputs():
+    for path in (BUNDLED / "notebooks").glob("*.ipynb"):
+        assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells), path
+
+
+def test_init_keeps_a_lecturers_edits(tmp_path):
+    emlib.init_book(tmp_path)
+    (tmp_path / "book/index.md").write_text("# My course")
+    with pytest.raises(emlib.InputError, match="edited"):
+        emlib.init_book(tmp_path)
+    assert (tmp_path / "book/index.md").read_text() == "# My course"
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys, emlib.cli; sys.exit(bool({'numpy', 'pandas'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
