@@ -145,6 +145,7 @@ def test_layouts(save, text):
         ("id,PGI,PFK\na,1,2\nb,3,-inf", "'-inf' in row 3, column 3"),
         ("id,a,b,c\nPGI,1,2,<0.1\nPFK,1,2,<0.1", "'<0.1' in row 2, column 4"),
         ("id,a,b\nPGI,1,2\nPFK,1_0,2", "'1_0'"),
+        ("id,a,b\nPGI,1,2x\nother,1,2", "'2x' in row 2"),
         ("id;a;b\nPGI;1,234;2\nPFK;3;4", "'1,234' in row 2.*thousands"),
         ("id;a;b\nPGI;1.234;2\nPFK;3;4", "thousands"),
         ("id\ta\tb\nPGI\t1.200\t2\nPFK\t3\t4", "thousands"),

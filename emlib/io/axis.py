@@ -53,7 +53,9 @@ def find_axis(grids: list[Grid], finders: Mapping[str, Finder]) -> Axis | None:
     top = max(axis.score for axis in axes)
     rivals = [axis for axis in axes if 2 * axis.score > top or _is_plainly_ids(axis)]
     # A column crosses a row of ids, or a row a column of them, and so has one id by itself.
-    rivals = [axis for axis in rivals if len(axis.found) > 1] or rivals
+    nearest = min(axis.index for axis in rivals)
+    several = [axis for axis in rivals if len(axis.found) > 1]
+    rivals = several or [axis for axis in rivals if axis.index == nearest]
     if len(sheets := dict.fromkeys(axis.grid.sheet for axis in rivals)) > 1:
         raise InputError(
             f"Several sheets fit: {examples(sheets)}. Save one by itself, or name it with sheet=."

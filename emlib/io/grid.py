@@ -20,7 +20,7 @@ from emlib.io.workbook import read_sheets
 
 MAX_LINE_CHARACTERS = 25_000_000
 MAX_CELLS = 100_000_000
-MAX_ROWS = 1_100_000
+MAX_ROWS = 1_100_000  # and as many columns
 
 # What people write where the header meets the column of labels.
 CORNER = re.compile(r"((sample|condition|reaction|rxn|gene|mode)s?)?[ _]?(id|name)?", re.IGNORECASE)
@@ -122,7 +122,7 @@ def _trim(cell: str) -> str:
 def _check_extent(rows: int, cells: int) -> None:
     if rows > MAX_ROWS or cells > MAX_CELLS:
         raise LimitError(
-            f"The table is larger than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells."
+            f"The table passes the limit of {MAX_ROWS:,} rows or columns, or {MAX_CELLS:,} cells."
         )
 
 
@@ -134,7 +134,7 @@ def _fill(grid: Grid, rows: Iterable[tuple[int, str]]) -> Grid:
             grid.numbers.append(number)
             grid.widths.append(row.count(BREAK) + 1)
             widest = max(widest, grid.widths[-1])
-        _check_extent(number, widest * len(grid.rows))
+        _check_extent(max(number, widest), widest * len(grid.rows))
     return grid
 
 

@@ -40,8 +40,8 @@ def read_table(
     ----------
     path
         A ``.xlsx`` workbook, or UTF-8 text (gzipped or not) separated by commas, semicolons,
-        tabs, bars or spaces. The limits are 100 million cells, 1.1 million rows, and 2 GB of
-        text or 500 MB of unpacked workbook.
+        tabs, bars or spaces. The limits are 100 million cells, 1.1 million rows or columns, and
+        2 GB of text or 500 MB of unpacked workbook.
     net
         The model whose reactions or genes the table holds.
     rename

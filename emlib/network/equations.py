@@ -95,6 +95,6 @@ def _check_spelling(uses: Counter[str], external: set[str]) -> None:
         glued = re.fullmatch(r"([\d.]+)(\D.*)", species)
         if glued and glued[2] in uses and count == 1 and species not in external:
             raise InputError(
-                f"{species!r} occurs only once. If {glued[1]} is a coefficient, "
-                f"write '{glued[1]} {glued[2]}'."
+                f"{species[:60]!r} occurs only once. If it starts with a coefficient, "
+                f"write '{glued[1][:20]} {glued[2][:60]}'."
             )
