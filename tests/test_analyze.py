@@ -48,7 +48,8 @@ def test_users_text_stays_text(tmp_path, visit):
     folder.mkdir()
     names = ["<script>alert(1)</script>", "=1+1", "{glue}`x`", "$a_$ **b** [c](d)", "<img src=x>"]
     (folder / "<b>model.txt").write_text(
-        "external: {in}, @out\n[<script>alert(2)</script>]\nup: {in} -> A | =cmd()\nb: A -> @out\nc: A ->\n"
+        "external: {in}, @out\n[<script>alert(2)</script>]\n"
+        "up: {in} -> A | =cmd()\nb: A -> @out\nc: A ->\n"
     )
     fluxes = np.random.default_rng(0).uniform(1, 5, (5, 2))
     pd.DataFrame(fluxes @ [[1, 1, 0], [1, 0, 1]], names, ["up", "b", "c"]).to_csv(

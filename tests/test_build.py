@@ -38,7 +38,8 @@ def book(tmp_path, monkeypatch):
     shutil.copy(BUNDLED / "_config.yml", root)
     (root / "book" / "index.md").write_text("# Front\n")
     (root / "_toc.yml").write_text(
-        "format: jb-book\nroot: book/index\nchapters:\n- file: notebooks/noisy\n- file: notebooks/quiet\n"
+        "format: jb-book\nroot: book/index\n"
+        "chapters:\n- file: notebooks/noisy\n- file: notebooks/quiet\n"
     )
     write_notebook(
         root / "notebooks/noisy.ipynb",

@@ -1,5 +1,11 @@
 """Judging fitted methods: rankings of modes, variance, balance, and sweeps over noise."""
 
+from emlib.evaluation.claims import (
+    nearest_steady_state,
+    saccharomyces_variance,
+    thesis_ranking,
+    verdicts,
+)
 from emlib.evaluation.components import (
     compare_methods,
     leading_reactions,
@@ -17,12 +23,6 @@ from emlib.evaluation.ranking import (
 )
 from emlib.evaluation.sweep import noise_sweep, summarise_sweep, thesis_methods
 from emlib.evaluation.variance import explained_variance, variance_curves
-from emlib.evaluation.claims import (
-    nearest_steady_state,
-    saccharomyces_variance,
-    thesis_ranking,
-    verdicts,
-)
 
 __all__ = [
     "RankingMetrics",
@@ -31,18 +31,18 @@ __all__ = [
     "explained_variance",
     "leading_reactions",
     "metrics_table",
+    "nearest_steady_state",
     "noise_sweep",
     "rank_modes",
     "ranking_metrics",
     "rotation_spread",
+    "saccharomyces_variance",
     "score_modes",
     "subsystem_shares",
     "summarise_sweep",
     "thesis_methods",
+    "thesis_ranking",
     "trade_off",
     "variance_curves",
     "verdicts",
-    "nearest_steady_state",
-    "saccharomyces_variance",
-    "thesis_ranking",
 ]

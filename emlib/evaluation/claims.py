@@ -24,10 +24,9 @@ def thesis_ranking(data: str = "published", seed: int = 0) -> pd.DataFrame:
     results = {}
     for level in (0.0, 0.2):
         study = load_pichia(data, level, seed=seed, corrected=data == "simulated")
+        active = np.asarray(study.active)
         results[level] = {
-            name: ranking_metrics(
-                rank_modes(model.fit(study.X), study.modes), study.active, "thesis"
-            )
+            name: ranking_metrics(rank_modes(model.fit(study.X), study.modes), active, "thesis")
             for name, model in thesis_methods(study).items()
         }
     return metrics_table(results)
@@ -137,7 +136,7 @@ def _genome_results() -> Iterator[_Result]:
     agree = np.isclose(map_expression(study.genes, net, scale="linear")[X.columns], X).all(axis=0)
     yield f"{agree.sum():,} agree", _holds(agree.all())
 
-    variants = [{"directional": False}, {}, {}, {"penalty": "l1"}]
+    variants: list[dict[str, Any]] = [{"directional": False}, {}, {}, {"penalty": "l1"}]
     models = {}
     for (name, theirs), options in zip(reported.GENOME.iterrows(), variants, strict=True):
         model = models[name] = SPMFA(net, 1, 0, theirs["l1 norm"], **options)

@@ -1,5 +1,6 @@
 """Figures of samples on components, and of what the components are made of."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from emlib.plots.style import GREY, GROUPS, INK, MARKERS, axes, finish, line_style, shorten
 
-_PLANE = {"xlabel": "component 1", "ylabel": "component 2"}
+_PLANE: dict[str, Any] = {"xlabel": "component 1", "ylabel": "component 2"}
 
 
 def sample_scores(
@@ -73,7 +74,7 @@ def sample_paths(
         path = course.groupby("hours")[["x", "y"]].mean().to_numpy()
         ax.plot(*path.T, "o-", color=colour, markersize=3, linewidth=1, label=name)
         arrow = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 1, "linewidth": 0}
-        for start, end in zip(path, path[1:], strict=False):
+        for start, end in pairwise(path):
             ax.annotate("", (start + end) / 2, start, arrowprops=arrow | {"mutation_scale": 17})
     if len(steady):
         ax.plot(steady["x"], steady["y"], "s", color=GROUPS[0], alpha=0.7, label="steady state")

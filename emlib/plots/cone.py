@@ -28,14 +28,14 @@ def flux_cone(
     for name, direction in zip(modes.columns, _VIEW, strict=True):
         tip = reach * direction
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": GREY, "shrinkA": 0})
-        ax.text(
-            *(tip * (0.9, 1.06) - (0, 0.08 * reach * (tip[1] < 0))), name, color=GREY, ha="center"
+        ax.annotate(
+            name, tip * (0.9, 1.06) - (0, 0.08 * reach * (tip[1] < 0)), color=GREY, ha="center"
         )
     edges = reach * modes.to_numpy() @ _VIEW
-    ax.fill(*np.vstack([edges, edges.sum(axis=0) * 0]).T, color=GROUPS[0], alpha=0.12, linewidth=0)
+    ax.fill(*np.vstack([edges, (0, 0)]).T, color=GROUPS[0], alpha=0.12, linewidth=0)
     for number, edge in enumerate(edges, 1):
         ax.plot(*np.transpose([(0, 0), edge]), color=GROUPS[0])
-        ax.text(*edge * (0.92, 1.06), f"mode {number}", color=GROUPS[0], ha="center")
+        ax.annotate(f"mode {number}", edge * (0.92, 1.06), color=GROUPS[0], ha="center")
     points = X[modes.columns].to_numpy() @ _VIEW
     ax.plot(*points.T, "o", color=INK, markerfacecolor="white")
     for name, direction in (arrows or {}).items():

@@ -14,7 +14,7 @@ def lines(table: pd.DataFrame, ax: Axes | None = None, **labels: Any) -> Axes:
     """A line for each column, named after its method, against the index."""
     ax = axes(ax)
     for name, column in table.items():
-        ax.plot(column.index, column, **line_style(name, marker=True))
+        ax.plot(column.index, column, **line_style(name, points=True))
     if table.index.name == "noise":
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     else:
@@ -23,7 +23,7 @@ def lines(table: pd.DataFrame, ax: Axes | None = None, **labels: Any) -> Axes:
 
 
 def cross_validation(models: Mapping[str, Any], ax: Axes | None = None, **labels: Any) -> Axes:
-    """Each fitted model's held-out error against λ, ± one standard error, with its choice ringed."""
+    """Each model's held-out error against λ, ± one standard error, with its choice ringed."""
     ax = axes(ax)
     for name, model in models.items():
         curve, style = model.cv_[model.cv_.index > 0], line_style(name)
@@ -54,9 +54,9 @@ def trade_off(
     """Variance against ‖Sw‖ as λ grows, from `evaluation.trade_off`. Stars mark other results."""
     ax = axes(ax)
     for name, curve in curves.items():
-        ax.plot(curve["imbalance"] ** 0.5, curve[measure], **line_style(name, marker=True))
+        ax.plot(curve["imbalance"] ** 0.5, curve[measure], **line_style(name, points=True))
     for name, point in () if points is None else points.iterrows():
-        style = line_style(name) | {"marker": "*", "markersize": 11, "linestyle": ""}
+        style = line_style(name, marker="*", markersize=11, linestyle="")
         ax.plot(point["imbalance"] ** 0.5, point[measure], **style)
     first = next(iter(curves.values()))
     for lam, shift, side in (first.index[0], (0, 7), "right"), (first.index[-1], (7, -7), "left"):
@@ -74,7 +74,7 @@ def sweep_bands(
     """One noise model of `summarise_sweep`. Stars mark values indexed by noise and method."""
     ax = axes(ax)
     for name, rows in summary.groupby("method", sort=False):
-        noise, style = rows.index.get_level_values("noise"), line_style(name, marker=True)
+        noise, style = rows.index.get_level_values("noise"), line_style(name, points=True)
         ax.plot(noise, rows["mean"], **style)
         ax.fill_between(
             noise, rows["low"], rows["high"], color=style["color"], alpha=0.13, linewidth=0

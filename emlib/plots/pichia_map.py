@@ -51,7 +51,7 @@ def pichia_map(
     """The network, with a mode or a component drawn on it in the method's colour.
 
     An arrow's width shows the size of the flux, and its head the direction. An irreversible
-    reaction that runs backwards is dotted, in wine red. Fluxes below 1% of the largest are not shown.
+    reaction that runs backwards is dotted, in wine red. Fluxes below 1% of the largest are grey.
     """
     ax, net = axes(ax), pichia_network()
     places = _INSIDE | _OUTSIDE

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from emlib.evaluation.ranking import RankingMetrics
 from emlib.plots.style import GREY, INK, PALE, axes, finish, line_style
 
-_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
+_SQUARE: dict[str, Any] = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
 
 
 def precision_recall(
@@ -19,8 +19,9 @@ def precision_recall(
     """Each method's precision-recall curve, with its AUPR, above the level of chance."""
     ax = axes(ax)
     for name, result in metrics.items():
-        style = line_style(name) | {"label": f"{name} {result.aupr:.2f}"}
-        ax.plot(result.recall, result.precision, **style)
+        ax.plot(
+            result.recall, result.precision, **line_style(name, label=f"{name} {result.aupr:.2f}")
+        )
     ax.axhline(result.precision[-1], color=GREY, linewidth=0.8, linestyle=":")
     return finish(ax, labels, xlabel="recall", ylabel="precision", **_SQUARE)
 
@@ -29,8 +30,7 @@ def roc(metrics: Mapping[str, RankingMetrics], ax: Axes | None = None, **labels:
     """Each method's ROC curve, with its AUC, above the diagonal of chance."""
     ax = axes(ax)
     for name, result in metrics.items():
-        style = line_style(name) | {"label": f"{name} {result.auc:.2f}"}
-        ax.plot(result.fpr, result.recall, **style)
+        ax.plot(result.fpr, result.recall, **line_style(name, label=f"{name} {result.auc:.2f}"))
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
     return finish(ax, labels, xlabel="false positive rate", ylabel="true positive rate", **_SQUARE)
 
@@ -59,7 +59,7 @@ def spread(
     ax: Axes | None = None,
     **labels: Any,
 ) -> Axes:
-    """A row of dots for each set of AUCs, a bar at their mean, and a star for the thesis's value."""
+    """How each set of AUCs is spread, with a bar at its mean and a star for the thesis's value."""
     import seaborn as sns
 
     ax = axes(ax)

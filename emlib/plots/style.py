@@ -41,14 +41,15 @@ def use_style() -> None:
     )
 
 
-def line_style(name: object, marker: bool = False) -> dict[str, Any]:
+def line_style(name: object, points: bool = False, **changes: Any) -> dict[str, Any]:
     """The colour and marker of a method. A variant, such as "PMFA, l1", is dashed."""
     method, _, variant = str(name).partition(",")
     colour, shape = _METHODS.get(method, (GREY, ""))
     dashes = ":" if name == "list order" else "--" if variant or colour == GREY else "-"
-    style = {"color": colour, "linestyle": dashes, "label": str(name), "marker": marker * shape}
+    style = {"color": colour, "linestyle": dashes, "label": str(name), "marker": points * shape}
     # Other methods often coincide with PCA, which stays visible as a broad band beneath them.
-    return style | ({"linewidth": 4, "alpha": 0.55, "zorder": 1.9} if name == "PCA" else {})
+    band = {"linewidth": 4, "alpha": 0.55, "zorder": 1.9} if name == "PCA" else {}
+    return style | band | changes
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,9 @@ class Job:
     parameters: dict[str, Any]
 
 
-def run_notebooks(jobs: list[Job], progress: bool) -> Iterator[tuple[Job, nbformat.NotebookNode]]:
+def run_notebooks(
+    jobs: list[Job], progress: bool
+) -> Generator[tuple[Job, nbformat.NotebookNode], None, None]:
     """Yield each executed notebook as it finishes. A failure or Ctrl-C stops them all."""
     workers = max(1, min(len(jobs), cpu_count(), 4))
     stopping = False

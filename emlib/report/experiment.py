@@ -49,11 +49,12 @@ def load_experiment(
     experiment = Experiment(net, X, X.attrs["kind"], sheet)
     notes, noun = experiment.notes, "gene" if experiment.kind == "expression" else "reaction"
     notes.append(
-        f"The table was read as **{experiment.kind}**: {X.shape[1]:,} of its ids are {noun}s of the model."
+        f"The table was read as **{experiment.kind}**: {X.shape[1]:,} {noun}s match the model."
     )
     if unmatched := X.attrs["unmatched"]:
         notes.append(
-            f"Ids that the model lacks were left out: {len(unmatched):,}, such as {listing(unmatched[:4])}."
+            f"Ids that the model lacks were left out: {len(unmatched):,} in all, "
+            f"such as {listing(unmatched[:4])}."
         )
     if ignored := X.attrs["ignored"]:
         notes.append(f"These headings were not taken for samples: {listing(ignored[:20])}.")

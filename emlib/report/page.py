@@ -90,12 +90,12 @@ def table(
     shown = frame.map(lambda value: _cell(value, digits))
     if "noise" in frame and frame["noise"].dtype == float:
         shown["noise"] = frame["noise"].map(percent)
-    numeric = [pd.api.types.is_numeric_dtype(column) for _, column in frame.items()]
+    sides = ["right" if pd.api.types.is_numeric_dtype(kind) else "left" for kind in frame.dtypes]
 
     def row(tag: str, cells: Iterable[object]) -> str:
         return "".join(
-            f'<{tag} style="text-align:{"right" if right else "left"}">{html.escape(str(cell))}</{tag}>'
-            for cell, right in zip(cells, numeric, strict=True)
+            f'<{tag} style="text-align:{side}">{html.escape(str(cell))}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
         )
 
     body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in shown.to_numpy())
@@ -144,8 +144,8 @@ def figure(caption: str, panels: int = 1, size: tuple[float, float] | None = Non
             f'src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
         )
     _html(
-        f'<figure class="emlib-figure {_NO_MATHS}"><div class="emlib-panels">{"".join(images)}</div>'
-        f"{_caption(caption)}</figure>"
+        f'<figure class="emlib-figure {_NO_MATHS}">'
+        f'<div class="emlib-panels">{"".join(images)}</div>{_caption(caption)}</figure>'
     )
 
 

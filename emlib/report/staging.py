@@ -21,7 +21,7 @@ _DATA_NOTES = {
 def stage_results(
     executed: dict[Path, nbformat.NotebookNode], stage: Path, record: dict[str, Any]
 ) -> None:
-    """Write the notebooks, the downloads, and the fragments that pages include from `_generated`."""
+    """Write the notebooks, the downloads, and the fragments in `_generated` that pages include."""
     downloads = stage / "_generated" / "extra" / "downloads"
     downloads.mkdir(parents=True)
     findings, offers = [], []

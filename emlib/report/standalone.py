@@ -22,7 +22,8 @@ _PAGE = """<!doctype html>
 body {{ font: 1rem/1.55 system-ui, sans-serif; color: #222; max-width: 50rem; margin: auto;
        padding: 1rem; overflow-wrap: break-word; }}
 h2 {{ margin-top: 2.2rem; border-bottom: 1px solid #ddd; }}
-blockquote {{ margin: 1rem 0; padding: 0.1rem 1rem; border-left: 4px solid #0072b2; background: #f3f7fa; }}
+blockquote {{ margin: 1rem 0; padding: 0.1rem 1rem; border-left: 4px solid #0072b2;
+             background: #f3f7fa; }}
 {style}
 </style>
 <main>
