@@ -107,7 +107,7 @@ class ModeActivity(ModeMixture):
         """
         modes, values, trust = read_training(self.modes, X, deviations)
         present = trust.any(axis=1)
-        span = Span(_unit(modes.to_numpy()), trust.any(axis=0))
+        span = Span(_unit(modes.to_numpy()), trust)
         noise = estimate_noise(span, values, trust, find_kind=deviations is None)
         recast_values, recast_trust = noise.recast(span, values, trust)
         problem = Problem(span, recast_values, recast_trust, noise.variance)
@@ -115,7 +115,7 @@ class ModeActivity(ModeMixture):
         weights = fit_weights(problem, prior)
 
         for name in ("stability_", "status_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._noise, self._prior = noise, prior
         trusted = noise.discount(span, values, trust)
         self._measured = values[present], trusted[present]
@@ -133,9 +133,10 @@ class ModeActivity(ModeMixture):
     def stability_(self) -> pd.DataFrame:
         """How each score moves when the fit is repeated 40 times with fresh noise added to X.
 
-        `low` and `high` are the 5th and 95th percentiles of the score. `frequency` is the share
-        of repeats in which the mode carries, in some sample, over 5% of the mean sample's flux.
-        This shows the effect of noise alone, not that of mixtures that fit equally well.
+        `low` and `high` are the 5th and 95th percentiles of the score, widened if need be to take
+        in the score itself. `frequency` is the share of repeats in which the mode carries, in some
+        sample, over 5% of the mean sample's flux. This shows the effect of noise alone, not that
+        of other mixtures that fit equally well.
 
         Computed on first use. Beyond the leading 1,200, modes of nearly the same rank are refitted
         as one, and share their relative spread.
@@ -148,7 +149,7 @@ class ModeActivity(ModeMixture):
             starts.append(starts[-1] + max(1, 2 * starts[-1] // LEADING))
         counts = np.diff(np.minimum(starts, len(order)))
         chosen = order[starts[:-1]]
-        span = Span(_unit(self.components_[chosen]), trust.any(axis=0), counts)
+        span = Span(_unit(self.components_[chosen]), trust, counts)
         spread = np.sqrt(variance) / np.where(trust > 0, trust, np.inf)
         rng, scores, found = np.random.default_rng(0), [], []
         # The first fit has no fresh noise. It is what the others are compared with.
@@ -160,8 +161,10 @@ class ModeActivity(ModeMixture):
         group = np.repeat(np.arange(len(chosen)), counts)[np.argsort(order)]
         low, high = (np.quantile(scores[1:], [0.05, 0.95], axis=0) / scores[0])[:, group]
         frequency = np.mean(found[1:], axis=0)[group]
-        columns = {"low": low * activity, "high": high * activity, "frequency": frequency}
-        return pd.DataFrame(columns, self.activity_.index)
+        low, high = np.minimum(low, 1) * activity, np.maximum(high, 1) * activity
+        return pd.DataFrame(
+            {"low": low, "high": high, "frequency": frequency}, self.activity_.index
+        )
 
     @cached_property
     def status_(self) -> pd.Series:
@@ -192,7 +195,7 @@ class ModeActivity(ModeMixture):
         return pd.Series(status, self.activity_.index, name="status")
 
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        span, noise = Span(_unit(self.components_), trust.any(axis=0)), self._noise
+        span, noise = Span(_unit(self.components_), trust), self._noise
         problem = Problem(span, *noise.recast(span, values, trust), noise.variance)
         return fit_weights(problem, self._prior) / _total(self.components_)
 

@@ -17,11 +17,12 @@ class Span:
     """
 
     def __init__(
-        self, modes: np.ndarray, measured: np.ndarray, counts: np.ndarray | None = None
+        self, modes: np.ndarray, trust: np.ndarray, counts: np.ndarray | None = None
     ) -> None:
         self.counts = np.ones(len(modes)) if counts is None else counts
         gram = modes.T @ (self.counts[:, None] * modes) / self.counts.sum()
         self.rank, self.mean_square = len(_axes(gram)), np.diag(gram)
+        measured = trust.any(axis=0)
         self.axes = _axes(gram * np.outer(measured, measured))
         self.modes = modes @ self.axes.T
         self._counted = self.counts[:, None] * self.modes
@@ -74,7 +75,7 @@ class Problem:
         return self.target - times(self.information, fit)
 
     def least_squares(self, guess: np.ndarray) -> np.ndarray:
-        """The closest fit of any sign, which keeps to `guess` where the measurements say nothing."""
+        """The closest fit of any sign, which keeps to `guess` where the data say nothing."""
         inverse = np.linalg.inv(self.information + 1e-6 * self.span.identity)
         return guess + times(inverse, self.pull(guess))
 

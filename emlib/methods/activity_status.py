@@ -12,6 +12,8 @@ import numpy as np
 NEGLIGIBLE = 0.01
 # Each sample gets this many programs ÷ the number of modes, for the search for excluded modes.
 BUDGET = 4_000_000
+# How many modes a program takes in at a time.
+BATCH = 30
 EPSILON = 1e-6
 # The cost of missing a flux, which keeps a program solvable before it holds the modes it needs.
 PENALTY = 1e5
@@ -78,13 +80,12 @@ class _Program:
         measured = np.isfinite(lower)
         self.modes = modes if measured.all() else modes[:, measured]
         self.lower, self.upper = lower[measured], upper[measured]
-        self.batch = 30
         self.solver = highspy.Highs()
         self.solver.silent()
         count = len(self.lower)
         self.solver.addRows(count, self.lower, self.upper, 0, [], [], [])
         self._add_columns(np.vstack([np.eye(count), -np.eye(count)]), PENALTY)
-        self.held = np.argsort(-mixture)[: 4 * self.batch]
+        self.held = np.argsort(-mixture)[: 4 * BATCH]
         self._add_columns(self.modes[self.held], 0.0)
 
     def minimise(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +108,7 @@ class _Program:
                 weights = np.zeros(len(costs))
                 weights[self.held] = solution.col_value[first:]
                 return weights, prices
-            new = new[np.argsort(reduced[new])[: self.batch]]
+            new = new[np.argsort(reduced[new])[:BATCH]]
 
     def _add_columns(self, columns: np.ndarray, cost: float) -> None:
         count, (owner, rows) = len(columns), np.nonzero(columns)

@@ -136,6 +136,8 @@ def _read_samples(X: Any, deviations: Any, modes: pd.DataFrame) -> tuple[np.ndar
     if deviations is not None:
         used = measured.any(axis=0)
         deviations = _match(deviations, X, modes.columns)
+        # No flux is exact, and a lone sample offers `weigh` no other floor.
+        deviations[deviations == 0] = 1e-4 * np.nanmax(abs(values)) or 1.0
         trust[:, used] = np.sqrt(weigh(values[:, used], deviations[:, used]).weights)
         trust /= np.median(trust[measured])
     return np.where(measured, values, 0.0), trust

@@ -75,6 +75,8 @@ class PEMA(ModeMixture):
            [1., 2.]])
     """
 
+    scale_: np.ndarray
+
     def __init__(self, modes: Any, n_components: int = 3, scale: bool = False) -> None:
         self.modes = modes
         self.n_components = n_components

@@ -70,7 +70,7 @@ class _Search:
         return [(error, tuple(sorted((*subset, pick)))) for error, pick in found if pick >= 0]
 
     def improve(self, subset: Subset) -> Scored:
-        """Fill a short subset greedily, then replace each mode by the best other while that helps."""
+        """Fill a short subset greedily, then swap each mode for the best other while that helps."""
         while len(subset) < self.size:
             ((error, subset),) = self.extend(subset)
         waiting = list(subset)
