@@ -1,87 +1,126 @@
 """Enumerating the elementary flux modes of a network."""
 
-from fractions import Fraction
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
-from emlib.errors import LimitError
-from emlib.network.adjacency import neighbours
+from emlib.errors import InputError
+from emlib.network.budget import MAX_MODES, MAX_REACTIONS, Budget, refuse
+from emlib.network.cone import extreme_rays
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
 from emlib.network.nullspace import nullspace
 
-MAX_REACTIONS = 1_000
-MAX_MODES = 500_000
-_INSTEAD = "PMFA, SPMFA and GMF need no modes: run `emlib analyze`."
+_BLOCK = 2_048  # modes expanded at a time, to keep temporary arrays small
+_IMBALANCE = 1e-9
 
 
 def elementary_modes(
     net: Network, *, max_modes: int = MAX_MODES, progress: bool = False
 ) -> pd.DataFrame:
-    """Every elementary flux mode of a network, as a table of modes × reactions."""
-    if len(net.reactions) > MAX_REACTIONS:
-        raise LimitError(f"Modes are enumerated for up to {MAX_REACTIONS:,} reactions. {_INSTEAD}")
-    rows = [
-        {int(j): Fraction(row[j]).limit_denominator(10**9) for j in np.flatnonzero(row)}
-        for row in net.stoichiometry.toarray()
-    ]
-    space = nullspace(rows, net.forward, net.backward)
-    d, count = space.basis.shape
-    if not d:
-        return pd.DataFrame(
-            np.empty((0, len(net.reactions))), pd.Index([], name="mode"), net.reactions
-        )
-    start = np.vstack([space.basis[space.forward[:d]], -space.basis[space.backward[:d]]])
-    flux, exact = start[:, :d].astype(float), start[:, d:]
-    scale = np.ones(len(flux), object)
-    done, left = list(range(d)), list(range(d, count))
-    bits = np.zeros((len(flux), (count + 31) // 32), np.int64)
+    r"""Enumerate every elementary flux mode of a network.
 
-    def mark(k: int, values: np.ndarray) -> None:
-        bits[:, k // 32] |= ((values > 0) + 2 * (values < 0)) << 2 * (k % 32)
+    A mode is a minimal pathway: a flux :math:`v \ne 0` with :math:`Sv = 0` that runs each reaction
+    in an allowed direction, and stops working if any one of its reactions is removed. Every steady
+    state is a sum of modes with non-negative weights. Only the signs of the bounds count.
 
-    for k in range(d):
-        mark(k, flux[:, k])
-    for _ in tqdm(range(len(left)), disable=not progress):
-        cost = (exact > 0).sum(0) * (exact < 0).sum(0) + 1e15 * (space.forward & space.backward)[
-            left
-        ]
-        k = int(cost.argmin())
-        j = left.pop(k)
-        column, exact = exact[:, k], np.delete(exact, k, 1)
-        p, n = neighbours(
-            bits, np.flatnonzero(column > 0), np.flatnonzero(column < 0), len(done) - d + 2
+    Parameters
+    ----------
+    net
+        The network, with at most 1,000 reactions that are allowed to run.
+    max_modes
+        The most modes to return. It also bounds time and memory: see the notes.
+    progress
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Modes × reactions, labelled by `name_modes`. Each mode has a largest absolute flux of 1,
+        and exact zeros on the reactions that it does not use. A reaction that runs backward has a
+        negative flux. A mode of reversible reactions alone is listed in both directions. Short
+        modes come first, and among equally long ones, those that use earlier reactions.
+
+    Raises
+    ------
+    LimitError
+        If the network or the search exceeds a limit.
+    InputError
+        If rounding in the coefficients would decide which modes exist.
+
+    Notes
+    -----
+    The double description method runs on the null space of :math:`S`, after blocked reactions are
+    dropped and coupled ones merged. Coefficients are read as the decimals or simple fractions that
+    they were written as, if need be after undoing a scaling of rows and columns, and supports are
+    then found in exact arithmetic. Only if some coefficient has more than 14 digits even so does a
+    tolerance apply: terms that agree to 12 digits cancel.
+
+    With :math:`N` the larger of `max_modes` and 100,000, the search may hold :math:`2N` candidates
+    and :math:`100N` fluxes, and do work in proportion to :math:`N`: about 2 s for each 100,000.
+    Work is counted and not timed, so the outcome is the same on every machine. The environment
+    variable ``NUMBA_NUM_THREADS`` limits the number of threads.
+
+    Examples
+    --------
+    >>> net = Network.from_equations('''
+    ...     external: glucose, O2, CO2, lactate
+    ...     glycolysis: glucose -> 2 PYR + 2 NADH
+    ...     ldh: lactate <-> PYR + NADH
+    ...     tca: PYR -> 3 CO2 + 5 NADH
+    ...     etc: 2 NADH + O2 ->
+    ... ''')
+    >>> elementary_modes(net).round(2)
+    reaction               glycolysis   ldh   tca  etc
+    mode
+    1: glucose → lactate         0.50 -1.00  0.00  0.0
+    2: glucose + O2 → CO2        0.17  0.00  0.33  1.0
+    3: lactate + O2 → CO2        0.00  0.33  0.33  1.0
+    """
+    if not isinstance(max_modes, Integral) or max_modes < 1:
+        raise InputError(f"max_modes must be a whole number, 1 or more, not {max_modes!r}.")
+    if (count := (net.forward | net.backward).sum()) > MAX_REACTIONS:
+        refuse(
+            f"The network has {count:,} reactions that can run, and elementary modes are "
+            f"enumerated for at most {MAX_REACTIONS:,}"
         )
-        keep = np.flatnonzero(
-            ((column <= 0) | space.forward[j]) & ((column >= 0) | space.backward[j])
-        )
-        if len(keep) + len(p) > max_modes:
-            raise LimitError(f"The search passed {max_modes:,} modes. {_INSTEAD}")
-        a, b = -column[n], column[p]
-        new = a[:, None] * exact[p] + b[:, None] * exact[n]
-        total = a * scale[p] + b * scale[n]
-        mixed = (a * scale[p] / total).astype(float)[:, None] * flux[p] + (
-            b * scale[n] / total
-        ).astype(float)[:, None] * flux[n]
-        divisor = np.gcd.reduce(np.column_stack([new, total]), axis=1)
-        values = np.concatenate([(column[keep] / scale[keep]).astype(float), np.zeros(len(p))])
-        flux = np.column_stack([np.vstack([flux[keep], mixed]), values])
-        exact = np.vstack([exact[keep], new // divisor[:, None]])
-        scale = np.concatenate([scale[keep], total // divisor])
-        bits = np.vstack([bits[keep], bits[p] | bits[n]])
-        mark(len(done), values)
-        done.append(j)
-    flux = flux[:, np.argsort(done)[space.group]] * space.ratio + 0.0
-    flux /= np.abs(flux).max(axis=1, keepdims=True)
-    order = np.lexsort(
-        [
-            *np.packbits(flux < 0, axis=1).T[::-1],
-            *np.packbits(flux == 0, axis=1).T[::-1],
-            (flux != 0).sum(1),
-        ]
-    )
-    modes = pd.DataFrame(flux[order], columns=net.reactions)
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            values = _enumerate(net, Budget(int(max_modes)), progress)
+    except (OverflowError, FloatingPointError) as error:
+        raise InputError(
+            "The fluxes of a mode differ by more orders of magnitude than a float can hold. "
+            "Rescale the reactions with extreme coefficients."
+        ) from error
+    modes = pd.DataFrame(values, columns=net.reactions, copy=False)
     modes.index = name_modes(modes, net)
     return modes
+
+
+def _enumerate(net: Network, budget: Budget, progress: bool) -> np.ndarray:
+    space = nullspace(net, budget)
+    if not space.basis.size:
+        return np.empty((0, len(net.reactions)))
+    flux, signs = extreme_rays(space, budget, progress)
+    budget.hold(len(flux), len(net.reactions), final=True)
+    signs = signs[:, space.group] * np.sign(space.ratio).astype(np.int8)
+    keys = np.hstack([np.packbits(signs == 0, axis=1), np.packbits(signs < 0, axis=1)])
+    order = np.lexsort([*keys.T[::-1], np.count_nonzero(signs, axis=1)])
+    ratio = space.ratio.astype(float)
+    values = np.empty(signs.shape)
+    for start in range(0, len(order), _BLOCK):
+        rows = order[start : start + _BLOCK]
+        block = flux[rows][:, space.group] * ratio + 0.0  # adding 0 turns −0 into 0
+        block /= np.abs(block).max(axis=1, keepdims=True)
+        _check(block, signs[rows], net)
+        values[start : start + _BLOCK] = block
+    return values
+
+
+def _check(modes: np.ndarray, signs: np.ndarray, net: Network) -> None:
+    """Make sure that the floats have the exact signs, and balance the matrix as it was given."""
+    S = net.stoichiometry
+    imbalance, turnover = np.abs(S @ modes.T), abs(S) @ np.abs(modes.T)
+    if (np.sign(modes) != signs).any() or (imbalance > _IMBALANCE * turnover).any():
+        raise FloatingPointError

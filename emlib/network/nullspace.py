@@ -1,86 +1,120 @@
 """The steady states of a network, as an exact basis over as few reactions as possible."""
 
+from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
 
 import numpy as np
+from scipy import sparse
 
-Row = dict[int, Fraction]
+from emlib.network.budget import Budget
+from emlib.network.coefficients import Row, is_rounding, read_balances
+from emlib.network.model import Network
+
+_WORK_PER_FRACTION = 3_000
+_WORK_PER_ROW = 100
+_WORK_PER_COEFFICIENT = 30_000
+Direction = tuple[tuple[int, Fraction], ...]
 
 
 @dataclass(frozen=True)
 class Nullspace:
     """Steady states over groups: sets of reactions that always run in a fixed ratio."""
 
-    basis: np.ndarray  # free groups × groups, integers; the leading square is a positive diagonal
+    basis: np.ndarray  # free groups × groups, Python integers; it starts with an identity matrix
+    scale: np.ndarray  # the divisor of each column of the basis, which brings it within ±1
     forward: np.ndarray  # which groups may run forward
     backward: np.ndarray
     group: np.ndarray  # for each reaction, its group
     ratio: np.ndarray  # for each reaction, its flux per unit of its group's; 0 if it is blocked
+    rounded: bool  # as in `Balances`
 
 
-def nullspace(rows: list[Row], forward: np.ndarray, backward: np.ndarray) -> Nullspace:
+def nullspace(net: Network, budget: Budget) -> Nullspace:
     """Solve the balances, drop blocked reactions, and group those that are coupled."""
-    blocked = set(np.flatnonzero(~forward & ~backward).tolist())
+    stoichiometry = sparse.csr_array(net.stoichiometry * (net.forward | net.backward))
+    stoichiometry.eliminate_zeros()
+    budget.spend(_WORK_PER_COEFFICIENT * stoichiometry.nnz)
+    balances = read_balances(stoichiometry)
+    rows, count = balances.rows, len(net.reactions)
+    allowed = {True: net.forward, False: net.backward}
+    blocked = set(np.flatnonzero(~net.forward & ~net.backward).tolist())
+
+    def may_run(members: Row, forward: bool) -> bool:
+        return all(allowed[(ratio > 0) == forward][j] for j, ratio in members.items())
+
     while True:
         rows = [{j: value for j, value in row.items() if j not in blocked} for row in rows]
-        solved = _solve(rows, forward & backward)
-        free = [j for j in range(len(forward)) if j not in solved and j not in blocked]
-        groups: dict[tuple, Row] = {}
-        for j, terms in ({j: {j: Fraction(1)} for j in free} | solved).items():
-            if terms:
-                lead = terms[min(terms)]
-                key = tuple((k, terms[k] / lead) for k in sorted(terms))
-                groups.setdefault(key, {})[j] = lead
-        ahead = [
-            all((forward if r > 0 else backward)[j] for j, r in g.items()) for g in groups.values()
-        ]
-        back = [
-            all((backward if r > 0 else forward)[j] for j, r in g.items()) for g in groups.values()
-        ]
-        stuck = {
-            j
-            for g, a, b in zip(groups.values(), ahead, back, strict=True)
-            if not (a or b)
-            for j in g
-        }
-        if not stuck:
+        solved = _solve(rows, net.reversible, balances.rounded, budget)
+        free = [j for j in range(count) if j not in solved and j not in blocked]
+        groups = _couple({j: {j: Fraction(1)} for j in free} | solved, budget)
+        forward = np.array([may_run(members, True) for members in groups.values()], bool)
+        backward = np.array([may_run(members, False) for members in groups.values()], bool)
+        if (forward | backward).all():
             break
-        blocked |= stuck
+        # A group whose members pull opposite ways cannot run, which may couple or block others.
+        blocked.update(*np.array(list(groups.values()))[~forward & ~backward])
         rows = [terms | {j: Fraction(-1)} for j, terms in solved.items()]
+
     basis = np.zeros((len(free), len(groups)), object)
-    group, ratio = np.zeros(len(forward), int), np.zeros(len(forward))
-    for column, (key, members) in enumerate(groups.items()):
-        scale = lcm(*(value.denominator for _, value in key))
-        for k, value in key:
-            basis[free.index(k), column] = int(value * scale)
+    scale = np.zeros(len(groups), object)
+    group, ratio = np.zeros(count, int), np.zeros(count, object)
+    row_of = {j: row for row, j in enumerate(free)}
+    for column, (direction, members) in enumerate(groups.items()):
+        denominator = lcm(*(value.denominator for _, value in direction))
+        for j, value in direction:
+            basis[row_of[j], column] = int(value * denominator)
+        scale[column] = abs(basis[:, column]).max()
         for j, lead in members.items():
-            group[j], ratio[j] = column, lead / scale
-    return Nullspace(basis, np.array(ahead, bool), np.array(back, bool), group, ratio)
+            group[j], ratio[j] = column, lead * balances.units[j] * scale[column] / denominator
+    return Nullspace(basis, scale, forward, backward, group, ratio, balances.rounded)
 
 
-def _solve(rows: list[Row], reversible: np.ndarray) -> dict[int, Row]:
-    """Gauss-Jordan elimination: each dependent flux as a combination of the free ones."""
+def _couple(fluxes: dict[int, Row], budget: Budget) -> dict[Direction, Row]:
+    """Group the fluxes that are multiples of each other, as {combination: {reaction: multiple}}."""
+    groups: dict[Direction, Row] = {}
+    for j, terms in fluxes.items():
+        if terms:
+            lead = terms[min(terms)]
+            _charge(lead, terms, budget)
+            direction = tuple((k, terms[k] / lead) for k in sorted(terms))
+            groups.setdefault(direction, {})[j] = lead
+    return groups
+
+
+def _solve(
+    rows: list[Row], reversible: np.ndarray, rounded: bool, budget: Budget
+) -> dict[int, Row]:
+    """Gaussian elimination: each dependent flux as a combination of the free ones."""
+
+    def substitute(row: Row, j: int, terms: Row) -> None:
+        factor = row.pop(j)
+        _charge(factor, terms, budget)
+        for k, value in terms.items():
+            before = row.pop(k, Fraction(0))
+            if (after := before + factor * value) and not (rounded and is_rounding(after, before)):
+                row[k] = after
+
     solved: dict[int, Row] = {}
-    for row in sorted(rows, key=len):
-        row = dict(row)
+    rows = [dict(row) for row in rows]
+    uses = Counter(j for row in rows for j in row)
+    while rows := sorted(filter(None, rows), key=len, reverse=True):
+        budget.spend(_WORK_PER_ROW * len(rows))
+        row = rows.pop()
+        # Free fluxes are best irreversible, and a rarely used pivot keeps the rows short.
+        pivot = min(row, key=lambda j: (not reversible[j], uses[j], j))
+        lead = -row.pop(pivot)
+        solved[pivot] = {j: value / lead for j, value in row.items()}
+        for other in rows:
+            if pivot in other:
+                substitute(other, pivot, solved[pivot])
+    for row in reversed(solved.values()):
         for j in [j for j in row if j in solved]:
-            _substitute(row, j, solved[j])
-        if row:
-            pivot = max(row, key=lambda j: reversible[j])
-            lead = -row.pop(pivot)
-            terms = {j: value / lead for j, value in row.items()}
-            for other in solved.values():
-                if pivot in other:
-                    _substitute(other, pivot, terms)
-            solved[pivot] = terms
+            substitute(row, j, solved[j])
     return solved
 
 
-def _substitute(row: Row, j: int, terms: Row) -> None:
-    factor = row.pop(j)
-    for k, value in terms.items():
-        row[k] = row.get(k, 0) + factor * value
-        if not row[k]:
-            del row[k]
+def _charge(factor: Fraction, terms: Row, budget: Budget) -> None:
+    words = 1 + (factor.numerator.bit_length() + factor.denominator.bit_length()) // 64
+    budget.spend(len(terms) * (_WORK_PER_FRACTION + 500 * words + 10 * words**2))
