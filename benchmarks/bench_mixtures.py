@@ -129,7 +129,7 @@ def activity_rows(name, modes, experiments):
     yield Row(f"ModeActivity, {name}", ours.times(1 / len(experiments)), quality)
     stability = measure(of_fitted, modes, experiments[0][0], "stability_")
     steady = (stability.value.frequency >= 0.9).sum()
-    yield Row(f"its stability_, {name}", stability, f"{steady} modes in 90% of the resamples")
+    yield Row(f"its stability_, {name}", stability, f"found in 90% of the resamples: {steady}")
     status = measure(of_fitted, modes, experiments[0][0], "status_")
     counts = ", ".join(f"{count:,} {kind}" for kind, count in status.value.value_counts().items())
     yield Row(f"its status_, {name}", status, counts)
