@@ -18,8 +18,20 @@ from emlib.methods.cholesky import Pattern, dot, factorise, helper, kernel, solv
 from emlib.methods.projection import project
 
 STEPS = 6  # in a round between factorisations: together they cost about as much as one
-STIFFENING, STIFFEST = 8.0, 1e6
+STIFFENING = 8.0  # in each round at zero
 NEGLIGIBLE = 1e-4  # as a variance
+
+
+class Effort(NamedTuple):
+    """When a climb ends."""
+
+    distance: float  # between the copies, and covered in a round
+    gap: float  # between the objective of z and the one that the duals promise, relatively
+    rounds: int
+
+
+# The promise is accurate long before z, whose small errors a large λ magnifies.
+ROUGH, EXACT = Effort(3e-2, 1e300, 25), Effort(1e-6, 1e-8, 400)
 
 
 class Problem(NamedTuple):
@@ -27,6 +39,7 @@ class Problem(NamedTuple):
 
     pattern: Pattern  # of S
     row_squares: np.ndarray  # the squared norm of each row of S
+    heft: np.ndarray  # how much more than most a reaction unbalances the network, at least 1
     signs: np.ndarray  # see `project`
     l1: bool  # whether the penalty is ‖Sw‖₁ or ‖Sw‖₂²
     bound: float  # on ‖w‖₁
@@ -34,31 +47,31 @@ class Problem(NamedTuple):
 
 @kernel
 def ascend(
-    problem: Problem, A: np.ndarray, lam: float, start: np.ndarray, tolerance: float, rounds: int
-) -> tuple[np.ndarray, float, bool]:
-    """Return the best feasible vector met, its objective, and whether the climb converged.
+    problem: Problem, A: np.ndarray, lam: float, start: np.ndarray, effort: Effort
+) -> tuple[np.ndarray, float, float]:
+    """Return a feasible vector, its objective, and how far the climb was from converging.
 
     A has a column for each measured reaction, and is scaled to a largest singular value of 1.
     """
-    pattern, row_squares, signs, l1, bound = problem
+    pattern, row_squares, heft, signs, l1, bound = problem
     n, m = len(start), len(row_squares)
-    w, v, z, best, force = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    w, v, z, force = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     spring, scale, stiffness = np.ones(n), np.ones(n), np.ones(n)
     y, slack, row_stiffness = np.zeros(m), np.zeros(m), np.ones(m)
     imbalance, price = np.zeros(m), np.zeros(m)  # the copy of Sw and its dual; zero under l2
-    move, pushed = np.zeros(n), np.zeros(n)  # how z and the force changed in this round
+    before, best = np.zeros(n), np.zeros(n)
     project(start, scale, signs, bound, np.float64(0), z)
     variance = _add_gradient(A, z, w)
     multiplier, threshold = variance, np.float64(0)  # Lagrange's, for ‖z‖₂ = 1 and ‖z‖₁ ≤ bound
     best_value, damping = -1e300, 1.0
-    last_error = earlier_error = last_moved = 1e300
+    distance = last = earlier = gap = 1e300
 
-    for turn in range(rounds):
+    for turn in range(effort.rounds):
         # The softest spring must outweigh the curvature of the constraints, which are not convex.
         softest = max(multiplier, -3 * multiplier, 2 * threshold * bound, 0.3 * variance)
         softest = damping * max(softest, NEGLIGIBLE)
         for j in range(n):
-            spring[j], move[j], pushed[j] = softest * stiffness[j], -z[j], -force[j]
+            spring[j], before[j] = softest * stiffness[j] * (heft[j] if z[j] == 0 else 1), z[j]
         for i in range(m):
             slack[i] = row_squares[i] / (softest * row_stiffness[i]) if l1 else 1 / lam
         factor = factorise(pattern, spring, slack)
@@ -86,35 +99,26 @@ def ascend(
             net = dot(pattern.rows, i, z)
             value -= lam * (abs(net) if l1 else net * net)
             promised -= lam * abs(imbalance[i]) if l1 else y[i] * y[i] / lam
-            row_stiffness[i] = _stiffen(row_stiffness[i], imbalance[i])
+            row_stiffness[i] = _stiffen(row_stiffness[i], imbalance[i], 1e10)
         apart = moved = 0.0
         for j in range(n):
-            move[j], pushed[j] = move[j] + z[j], pushed[j] + force[j]
-            apart, moved = apart + (w[j] - z[j]) ** 2, moved + move[j] ** 2
-            stiffness[j] = _stiffen(stiffness[j], z[j])
+            apart, moved = apart + (w[j] - z[j]) ** 2, moved + (z[j] - before[j]) ** 2
+            stiffness[j] = _stiffen(stiffness[j], z[j], 1e6)
             best[j] = z[j] if value > best_value else best[j]
-        best_value, error = max(value, best_value), np.sqrt(apart + moved)
-        size = max(variance, abs(promised), NEGLIGIBLE)
-        if error < tolerance and abs(value - promised) < tolerance * size:
-            return best, best_value, True
-
-        drifting = apart < 0.01 * moved
-        if turn > 5 and error > earlier_error and not drifting:
+        best_value = max(value, best_value)
+        earlier, last, distance = last, distance, np.sqrt(apart + moved)
+        gap = abs(value - promised) / max(variance, abs(promised), NEGLIGIBLE)
+        if distance < effort.distance and gap < effort.gap:
+            return z, promised, 0.0
+        if turn > 5 and distance > earlier and apart > 0.1 * moved:
             damping *= 1.5  # the copies are circling each other
-        elif drifting and 0.25 * last_moved < moved:
-            # A slow, steady climb: leap to where its geometric series ends.
-            ratio = min(np.sqrt(moved / last_moved), 0.97)
-            leap = min(ratio / (1 - ratio), 0.2 / np.sqrt(moved))
-            for j in range(n):
-                z[j], force[j] = z[j] + leap * move[j], force[j] + leap * pushed[j]
-            moved = 1e300
-        earlier_error, last_error, last_moved = last_error, error, moved
-    return best, best_value, False
+    return best, best_value, max(distance, gap)
 
 
 @helper
-def _stiffen(stiffness: float, value: float) -> float:
-    return min(stiffness * STIFFENING, STIFFEST) if value == 0 else 1.0
+def _stiffen(stiffness: float, value: float, most: float) -> float:
+    """Stiffen a spring whose value is zero. Release any other over a round or three."""
+    return min(stiffness * STIFFENING, most) if value == 0 else max(stiffness / STIFFENING**2, 1.0)
 
 
 @helper

@@ -8,7 +8,7 @@ from emlib.errors import InputError
 from emlib.methods.components import check_choice, check_number, orient
 from emlib.methods.factorisation import DEFAULT_MU, Factorisation
 from emlib.methods.samples import Samples, principal_axes
-from emlib.methods.selection import Penalised, Solver
+from emlib.methods.selection import Penalised, Solver, typical
 from emlib.network.model import Network
 
 
@@ -87,7 +87,7 @@ class GMF(Penalised):
     def _scale(self, centred: np.ndarray) -> float:
         S = self.network.stoichiometry
         diagonal = (S != 0 if self.laplacian == "graph" else S.power(2)).sum(axis=0)
-        return principal_axes(centred, 1)[0][0] / self._typical(diagonal)
+        return principal_axes(centred, 1)[0][0] / typical(diagonal)
 
     def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
         return orient(super()._find(centred, samples))

@@ -9,7 +9,7 @@ from emlib.errors import InputError
 from emlib.methods.components import check_choice, check_number, orient
 from emlib.methods.samples import Samples, principal_axes
 from emlib.methods.search import Search, covariance_root, deflate
-from emlib.methods.selection import Penalised, Solver
+from emlib.methods.selection import Penalised, Solver, typical
 from emlib.network.model import Network
 
 
@@ -119,7 +119,7 @@ class PMFA(Penalised):
     def _scale(self, centred: np.ndarray) -> float:
         power = 1 if self.penalty == "l1" else 2
         variance = principal_axes(centred, 1)[0][0] ** 2 / len(centred)
-        return variance / self._typical(abs(self.network.stoichiometry).power(power).sum(axis=0))
+        return variance / typical(abs(self.network.stoichiometry).power(power).sum(axis=0))
 
     def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
         W = super()._find(centred, samples)

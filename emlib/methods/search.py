@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from emlib.methods.ascent import Problem, ascend
+from emlib.methods.ascent import EXACT, ROUGH, Problem, ascend
 from emlib.methods.cholesky import analyse
 from emlib.methods.samples import principal_axes
+from emlib.methods.selection import typical
 
 SMALL = 500  # reactions, up to which a start costs so little that many are tried
 EXHAUSTED = 1e-13  # of the total variance: what remains below this is rounding error
@@ -20,7 +21,7 @@ class Climb(NamedTuple):
 
     w: np.ndarray
     value: float
-    converged: bool
+    shortfall: float  # zero if it converged
 
 
 class Search:
@@ -40,15 +41,22 @@ class Search:
     ) -> None:
         self.order, self.seed = np.argsort(~measured, kind="stable"), seed
         pattern = analyse(S[:, self.order])
-        rows = sparse.csr_array(pattern.rows[::-1])
-        squares = rows.power(2).sum(axis=1) + 1e-12
-        signs = np.ascontiguousarray(signs[:, self.order])
-        self.problem = Problem(pattern, squares, signs, l1, min(bound, float(len(measured))))
+        squares = sparse.csr_array(
+            pattern.rows[::-1], (len(pattern.rows.start) - 1, len(measured))
+        ).power(2)
+        self.problem = Problem(
+            pattern,
+            squares.sum(axis=1) + 1e-12,
+            np.maximum(squares.sum(axis=0) / (2 * typical(squares.sum(axis=0))), 1),
+            np.ascontiguousarray(signs[:, self.order]),
+            l1,
+            min(bound, float(len(measured))),
+        )
 
     def __call__(
         self, centred: np.ndarray, count: int, lams: np.ndarray, thorough: bool
     ) -> np.ndarray:
-        """λ × components × reactions. Unless `thorough`, few starts climb to 1% accuracy."""
+        """λ × components × reactions. Unless `thorough`, a few starts climb roughly."""
         data, rng = covariance_root(centred), np.random.default_rng(self.seed)
         total, first = np.vdot(data, data), principal_axes(data, 3)
         found = np.zeros((len(lams), count, len(self.order)))
@@ -74,10 +82,11 @@ class Search:
         self, A: np.ndarray, axes: np.ndarray, rng: np.random.Generator, thorough: bool
     ) -> np.ndarray:
         """Both signs of the principal axes, random mixes of samples, and single reactions."""
-        axes = axes[: 3 if thorough else 2]
+        small = len(self.order) <= SMALL
+        axes = axes[: 3 if thorough else 2 if small else 1]
         starts = [axes, -axes]
         if thorough:
-            extra = 16 if len(self.order) <= SMALL else 1
+            extra = 16 if small else 1
             forward, backward = self.problem.signs[:, : A.shape[1]]
             direction = np.where(forward, forward, backward)
             widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[:extra]
@@ -90,19 +99,19 @@ class Search:
     def _best(self, A: np.ndarray, lam: float, starts: np.ndarray, thorough: bool) -> np.ndarray:
         # Beyond these limits λ changes nothing but the rounding error.
         lam = min(max(lam, 1e-30), 1e5 if self.problem.l1 else 1e10)
-        rough = [Climb(*ascend(self.problem, A, lam, start, 1e-2, 30)) for start in starts]
+        rough = [Climb(*ascend(self.problem, A, lam, start, ROUGH)) for start in starts]
         ranking = sorted(range(len(rough)), key=lambda index: -rough[index].value)
         leader = rough[ranking[0]]
         if not thorough:
             return leader.w
         finalists: list[int] = []
         for index in ranking:
-            close = rough[index].value >= leader.value - 0.02 * abs(leader.value)
+            close = rough[index].value >= leader.value - 0.05 * abs(leader.value)
             if close and all(rough[index].w @ rough[other].w < 0.99 for other in finalists):
                 finalists.append(index)
-        finals = [Climb(*ascend(self.problem, A, lam, starts[i], 1e-7, 300)) for i in finalists[:3]]
+        finals = [Climb(*ascend(self.problem, A, lam, starts[i], EXACT)) for i in finalists[:3]]
         winner = max(finals, key=lambda climb: climb.value)
-        if not winner.converged:
+        if winner.shortfall > 1e-3:
             message = "A component did not converge. It is feasible, but a better one may be near."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return winner.w

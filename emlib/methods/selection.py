@@ -34,10 +34,6 @@ class Penalised(Components):
         """The λ at which a typical reaction's penalty equals the data's largest gain."""
         raise NotImplementedError
 
-    @staticmethod
-    def _typical(penalties: np.ndarray) -> float:
-        return float(np.median(penalties[penalties > 0])) if penalties.any() else 1.0
-
     def _reactions(self, X: Any) -> pd.Index:
         if not isinstance(self.network, Network):
             raise InputError(f"network must be a Network, not {type(self.network).__name__}.")
@@ -55,6 +51,11 @@ class Penalised(Components):
         components = solver(centred, self.n_components, np.array([self.lam_]), True)[0]
         self.imbalance_ = ((self.network.stoichiometry @ components.T) ** 2).sum(axis=0)
         return components
+
+
+def typical(penalties: np.ndarray) -> float:
+    """The median penalty of a unit loading, over the reactions that have one."""
+    return float(np.median(penalties[penalties > 0])) if penalties.any() else 1.0
 
 
 def held_out(count: int) -> Iterator[np.ndarray]:
