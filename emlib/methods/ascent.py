@@ -30,8 +30,16 @@ class Effort(NamedTuple):
     rounds: int
 
 
-# The promise is accurate long before z, whose small errors a large λ magnifies.
-ROUGH, EXACT = Effort(3e-2, 1e300, 25), Effort(1e-6, 1e-8, 400)
+# The promise is accurate long before the objective of z, whose errors a large λ magnifies.
+ROUGH, EXACT = Effort(1e-2, 1e300, 25), Effort(1e-6, 1e-8, 400)
+
+
+class Climb(NamedTuple):
+    """Where a start led."""
+
+    w: np.ndarray  # feasible
+    value: float
+    shortfall: float  # how far it was from converging
 
 
 class Problem(NamedTuple):
@@ -46,13 +54,24 @@ class Problem(NamedTuple):
 
 
 @kernel
-def ascend(
-    problem: Problem, A: np.ndarray, lam: float, start: np.ndarray, effort: Effort
-) -> tuple[np.ndarray, float, float]:
-    """Return a feasible vector, its objective, and how far the climb was from converging.
+def best_climb(
+    problem: Problem, A: np.ndarray, lam: float, starts: np.ndarray, effort: Effort
+) -> Climb:
+    """Climb from each start in turn, and return the highest.
 
     A has a column for each measured reaction, and is scaled to a largest singular value of 1.
     """
+    best = Climb(np.zeros(starts.shape[1]), -1e300, 1.0)
+    for number in range(len(starts)):
+        best = _climb(problem, A, lam, starts[number], effort, best)
+    return best
+
+
+@helper
+def _climb(
+    problem: Problem, A: np.ndarray, lam: float, start: np.ndarray, effort: Effort, rival: Climb
+) -> Climb:
+    """Return the better of this climb and the rival. Give up if it will end below it, or on it."""
     pattern, row_squares, heft, signs, l1, bound = problem
     n, m = len(start), len(row_squares)
     w, v, z, force = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
@@ -100,19 +119,25 @@ def ascend(
             value -= lam * (abs(net) if l1 else net * net)
             promised -= lam * abs(imbalance[i]) if l1 else y[i] * y[i] / lam
             row_stiffness[i] = _stiffen(row_stiffness[i], imbalance[i], 1e10)
-        apart = moved = 0.0
+        apart = moved = overlap = 0.0
         for j in range(n):
             apart, moved = apart + (w[j] - z[j]) ** 2, moved + (z[j] - before[j]) ** 2
+            overlap += z[j] * rival.w[j]
             stiffness[j] = _stiffen(stiffness[j], z[j], 1e6)
             best[j] = z[j] if value > best_value else best[j]
         best_value = max(value, best_value)
         earlier, last, distance = last, distance, np.sqrt(apart + moved)
-        gap = abs(value - promised) / max(variance, abs(promised), NEGLIGIBLE)
+        size = max(variance, abs(promised), NEGLIGIBLE)
+        gap = abs(value - promised) / size
         if distance < effort.distance and gap < effort.gap:
-            return z, promised, 0.0
+            return Climb(z, promised, 0.0) if promised > rival.value else rival
+        if distance < 0.2 and promised + distance * size < rival.value:
+            return rival
+        if overlap > 0.999 and distance < 0.2 and rival.shortfall == 0:
+            return rival
         if turn > 5 and distance > earlier and apart > 0.1 * moved:
             damping *= 1.5  # the copies are circling each other
-    return best, best_value, max(distance, gap)
+    return Climb(best, best_value, max(distance, gap)) if best_value > rival.value else rival
 
 
 @helper

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
-kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
 # A helper compiles faster, as a part of the kernels that call it. From Python it runs uncompiled.
 helper = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
 

@@ -27,7 +27,7 @@ class PMFA(Penalised):
     pathway. Before the next component is sought,
     :math:`\Sigma \leftarrow \Sigma - \Sigma w w^\top \Sigma / w^\top \Sigma w`.
 
-    The problem is not convex. Each component is the best of 38 local searches, or of 8 on a
+    The problem is not convex. Each component is the best of 54 local searches, or of 9 on a
     network of more than 500 reactions. On a small network, `certify` bounds what any search could
     still gain.
 

@@ -1,27 +1,17 @@
 """The search for PMFA's components: many starts for each, and deflation between them."""
 
 import warnings
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from emlib.methods.ascent import EXACT, ROUGH, Problem, ascend
+from emlib.methods.ascent import EXACT, ROUGH, Problem, best_climb
 from emlib.methods.cholesky import analyse
 from emlib.methods.samples import principal_axes
-from emlib.methods.selection import typical
+from emlib.methods.selection import SMALL, typical
 
-SMALL = 500  # reactions, up to which a start costs so little that many are tried
 EXHAUSTED = 1e-13  # of the total variance: what remains below this is rounding error
-
-
-class Climb(NamedTuple):
-    """Where one start led."""
-
-    w: np.ndarray
-    value: float
-    shortfall: float  # zero if it converged
 
 
 class Search:
@@ -70,10 +60,11 @@ class Search:
                 top = singular[0] ** 2
                 if top <= EXHAUSTED * total:
                     A, axes, top = 0 * A, 0 * axes, total or 1.0
-                starts = self._starts(A, axes, rng, thorough) + jitter[number]
+                scaled = A / np.sqrt(top)
+                starts = self._starts(scaled, axes, rng, thorough) + jitter[number]
                 if place:
                     starts = np.vstack([found[place - 1, number], starts])
-                w = self._best(A / np.sqrt(top), lam / top, starts, thorough)
+                w = self._best(scaled, lam / top, starts, thorough)
                 found[place, number] = w
                 A = deflate(A, w[: A.shape[1]])
         return found[..., np.argsort(self.order)]
@@ -81,37 +72,26 @@ class Search:
     def _starts(
         self, A: np.ndarray, axes: np.ndarray, rng: np.random.Generator, thorough: bool
     ) -> np.ndarray:
-        """Both signs of the principal axes, random mixes of samples, and single reactions."""
-        small = len(self.order) <= SMALL
+        """Both signs of the principal axes, then the most variable reactions and random vectors."""
+        small, (rows, measured) = len(self.order) <= SMALL, A.shape
         axes = axes[: 3 if thorough else 2 if small else 1]
-        starts = [axes, -axes]
-        if thorough:
-            extra = 16 if small else 1
-            forward, backward = self.problem.signs[:, : A.shape[1]]
-            direction = np.where(forward, forward, backward)
-            widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[:extra]
-            single = direction * (widest[:, None] == np.arange(A.shape[1]))
-            starts += [rng.normal(size=(extra, len(A))) @ A / (np.linalg.norm(A) or 1), single]
-        padded = np.zeros((sum(map(len, starts)), len(self.order)))
-        padded[:, : A.shape[1]] = np.concatenate(starts)
-        return padded
+        starts = np.zeros((2 * len(axes), len(self.order)))
+        starts[::2, :measured], starts[1::2, :measured] = axes, -axes
+        if not thorough:
+            return starts
+        singles, mixes, anything = np.zeros((3, 16 if small else 1, len(self.order)))
+        forward, backward = self.problem.signs[:, :measured]
+        direction = np.where(forward, forward, backward)
+        widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[: len(singles)]
+        singles[np.arange(len(widest)), widest] = direction[widest]
+        mixes[:, :measured] = rng.normal(size=(len(mixes), rows)) @ A
+        return np.vstack([starts, singles, mixes, rng.normal(size=anything.shape)])
 
     def _best(self, A: np.ndarray, lam: float, starts: np.ndarray, thorough: bool) -> np.ndarray:
         # Beyond these limits λ changes nothing but the rounding error.
         lam = min(max(lam, 1e-30), 1e5 if self.problem.l1 else 1e10)
-        rough = [Climb(*ascend(self.problem, A, lam, start, ROUGH)) for start in starts]
-        ranking = sorted(range(len(rough)), key=lambda index: -rough[index].value)
-        leader = rough[ranking[0]]
-        if not thorough:
-            return leader.w
-        finalists: list[int] = []
-        for index in ranking:
-            close = rough[index].value >= leader.value - 0.05 * abs(leader.value)
-            if close and all(rough[index].w @ rough[other].w < 0.99 for other in finalists):
-                finalists.append(index)
-        finals = [Climb(*ascend(self.problem, A, lam, starts[i], EXACT)) for i in finalists[:3]]
-        winner = max(finals, key=lambda climb: climb.value)
-        if winner.shortfall > 1e-3:
+        winner = best_climb(self.problem, A, lam, starts, EXACT if thorough else ROUGH)
+        if thorough and winner.shortfall > 1e-3:
             message = "A component did not converge. It is feasible, but a better one may be near."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return winner.w

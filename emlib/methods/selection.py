@@ -1,8 +1,10 @@
 """Choosing λ, the weight of the network against the data, by cross-validation."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ from emlib.network.model import Network
 
 MOST_TO_LEAVE_ONE_OUT = 20
 FOLDS = 5
+SMALL = 500  # reactions, up to which a solver's step costs next to nothing
 GRID = 4.0 ** np.arange(-4, 4)  # times the λ at which data and penalty weigh about the same
 
 # (centred samples, number of components, ascending λ, thorough?) → λ × components × reactions
@@ -73,14 +76,19 @@ def cross_validate(
     """
     if len(samples.values) < 3:
         raise InputError("Choosing λ needs at least 3 samples. Give lam a number.")
-    shares = np.zeros((len(grid), len(samples.values)))
-    for test in held_out(len(samples.values)):
+
+    def fold(test: np.ndarray) -> np.ndarray:
         rank = min(count, int((~test).sum()) - 1)
         training, mean = centre(samples.take(~test), rank)
         fits = solver(training, rank, grid, False)[..., measured]
         centred, weights = samples.values[test] - mean, samples.weights[test]
         left = np.nansum(weights * unexplained(centred, fits) ** 2, axis=-1)
-        shares[:, test] = left / np.maximum(np.nansum(weights * centred**2, axis=-1), 1e-300)
+        return left / np.maximum(np.nansum(weights * centred**2, axis=-1), 1e-300)
+
+    # NUMBA_NUM_THREADS is the number of cores, unless the user or a joblib worker lowers it.
+    threads = 1 if len(measured) <= SMALL else min(numba.config.NUMBA_NUM_THREADS, 3)
+    with ThreadPoolExecutor(threads) as pool:
+        shares = np.hstack(list(pool.map(fold, held_out(len(samples.values)))))
     spread = shares.std(axis=1, ddof=1) / np.sqrt(shares.shape[1])
     table = {"error": shares.mean(axis=1), "standard_error": spread}
     return pd.DataFrame(table, pd.Index(grid, name="lam"))

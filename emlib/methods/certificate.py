@@ -1,0 +1,109 @@
+"""Proof of how close a PMFA fit is to the global optimum."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from emlib.errors import InputError, LimitError
+from emlib.methods.components import read_samples
+from emlib.methods.pmfa import PMFA, SPMFA
+from emlib.methods.samples import centre
+
+MAX_REACTIONS = 120
+
+
+def certify(model: PMFA, X: Any, deviations: Any = None) -> pd.DataFrame:
+    r"""Bound the objective that any component could reach, given the components before it.
+
+    PMFA maximises :math:`w^\top A w`, with :math:`A = \Sigma - \lambda S^\top S`, by local
+    searches. Turn backward reactions round, and take any symmetric :math:`N \ge 0` that is zero
+    outside the pairs of irreversible reactions. Every feasible w has :math:`w^\top N w \ge 0`, so
+
+    .. math:: w^\top A w \le w^\top (A + N) w \le \lambda_{\max}(A + N).
+
+    A semidefinite programme, solved through cvxpy, looks for the N that makes this least. The bound
+    is then computed afresh from that N, with a margin for rounding. So it holds however inexact
+    the solver was: a poor solve only loosens it.
+
+    Parameters
+    ----------
+    model
+        A fitted `PMFA` with the l2 penalty, on a network of at most 120 reactions. A component
+        takes under a second at 45 reactions, and up to a quarter of a minute at the limit.
+    X, deviations
+        The data that it was fitted to.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each component, its ``objective`` on X, the ``upper_bound``, and the ``gap`` between
+        them. A gap near zero proves the component globally optimal. A larger one proves nothing:
+        the bound itself may be loose.
+
+    Examples
+    --------
+    >>> from emlib import Network
+    >>> net = Network.from_equations(["uptake: -> A", "left: A ->", "right: A ->"])
+    >>> X = [[3, 3, 0], [3, 1, 2], [4, 0, 4]]
+    >>> bool(certify(PMFA(net, n_components=1, lam=2).fit(X), X).gap.max() < 1e-6)
+    True
+    """
+    if not isinstance(model, PMFA) or isinstance(model, SPMFA) or model.penalty != "l2":
+        raise InputError("Only PMFA with the l2 penalty can be certified.")
+    check_is_fitted(model)
+    reactions = model.network.reactions
+    if len(reactions) > MAX_REACTIONS:
+        raise LimitError(
+            f"The network has {len(reactions):,} reactions; certify takes up to {MAX_REACTIONS}."
+        )
+    count = len(model.components_)
+    samples, measured = read_samples(X, deviations, reactions, count)
+    if (measured != model.measured_).any():
+        raise InputError("X does not measure the reactions that the model was fitted to.")
+    forward, backward = model._signs()
+    direction = np.where(forward, forward, backward)
+    usable = direction != 0
+    one_way = (forward * backward == 0)[usable]
+    S = model.network.stoichiometry.toarray()
+    rows = []
+    roots = model._deflated(centre(samples, count)[0], model.components_)
+    for root, w in zip(roots, model.components_, strict=True):
+        A = -model.lam_ * S.T @ S
+        A[np.ix_(measured, measured)] += root.T @ root
+        objective = w @ A @ w
+        A = (A * np.outer(direction, direction))[np.ix_(usable, usable)]
+        unit = max(np.vdot(root, root), abs(objective)) or 1.0
+        bound = upper_bound(A, unit * _multipliers(A / unit, one_way))
+        rows.append((objective, bound, bound - objective))
+    return pd.DataFrame(rows, model.loadings_.index, ["objective", "upper_bound", "gap"])
+
+
+def upper_bound(A: np.ndarray, N: np.ndarray) -> float:
+    """The largest eigenvalue of A + N, after N is made non-negative, rounded up."""
+    values = np.linalg.eigvalsh(A + np.maximum(N, 0))
+    return float(values[-1] + 4 * len(A) * np.finfo(float).eps * abs(values).max())
+
+
+def _multipliers(A: np.ndarray, one_way: np.ndarray) -> np.ndarray:
+    """The N on pairs of one-way reactions that minimises the largest eigenvalue of A + N."""
+    import cvxpy as cp
+
+    size = len(A)
+    i, j = np.nonzero(np.triu(np.outer(one_way, one_way), 1))
+    if not len(i):
+        return np.zeros_like(A)
+    places = np.r_[i * size + j, j * size + i], np.tile(np.arange(len(i)), 2)
+    mirror = sparse.csr_array((np.ones(2 * len(i)), places), (size**2, len(i)))
+    entries, level = cp.Variable(len(i), nonneg=True), cp.Variable()
+    N = cp.reshape(mirror @ entries, A.shape, order="C")
+    # A congruence keeps the constraint, and evens out the diagonal, which a large λ stretches.
+    even = (1 + abs(A.diagonal())) ** -0.5
+    slack = cp.multiply(np.outer(even, even), level * np.eye(size) - A - N)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        cp.Problem(cp.Minimize(level), [slack >> 0]).solve(cp.SCS, eps=1e-9, max_iters=8000)
+    return np.zeros_like(A) if N.value is None else N.value
