@@ -84,6 +84,17 @@ def test_more_modes_never_explain_less():
     assert np.all(np.diff(explained) >= 0)
 
 
+@pytest.mark.parametrize("size", [12, 20, 40])
+@pytest.mark.parametrize("seed", range(3))
+def test_more_modes_than_dimensions_stay_accurate(size, seed):
+    study = load_pichia(noise=0.1, seed=seed)
+    modes, X = study.modes.to_numpy(), study.X.to_numpy()
+    model = PEMA(modes, size).fit(X)
+    ceiling = share(modes, X, np.ones_like(X))
+    assert not model.exact_
+    assert model.explained_ == pytest.approx(ceiling, abs=1e-8 if size == 40 else 5e-3)
+
+
 def test_the_scale_of_a_mode_changes_only_its_weight():
     study = load_pichia(noise=0.1)
     factors = 10 ** np.random.default_rng(0).uniform(-6, 6, len(study.modes))

@@ -1,11 +1,8 @@
 """Compiled inner loops of PEMA: which mode best joins a subset of modes?
 
 Everything works on inner products, under each sample's own weighting of the reactions. Samples
-that are weighted alike share a *pattern*, and with it the products between modes.
-
-A sample's least-squares problem is a symmetric *tableau*: row 0 is the sample, and row a + 1 is
-the a-th mode. Once the modes with a positive weight have been swept, cell (0, 0) is the squared
-error, and the rest of row 0 holds their weights, and the other modes' products with the residual.
+that are weighted alike share a *pattern*, and with it the products between modes. Modes and
+samples are scaled to unit length, so the products are cosines.
 """
 
 from typing import NamedTuple
@@ -13,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-# Products are of unit vectors, so a squared length below this is rounding error.
+# A product below this is rounding error.
 TINY = 1e-12
 
 
@@ -26,46 +23,70 @@ class Products(NamedTuple):
     share: np.ndarray  # samples: each one's share of ‖X‖²
 
 
-@njit(cache=True, fastmath=True)
-def _sweep(tableau: np.ndarray, free: np.ndarray, size: int, pivot: int) -> None:
-    """Free a mode's weight, or pin it back to zero."""
-    inverse = 1 / tableau[pivot, pivot]
-    for a in range(size):
-        if a != pivot:
-            factor = tableau[a, pivot] * inverse
-            for b in range(size):
-                tableau[a, b] -= factor * tableau[pivot, b]
-            tableau[a, pivot] = -factor if free[pivot] else factor
-    for a in range(size):
-        tableau[pivot, a] = tableau[a, pivot]
-    tableau[pivot, pivot] = -inverse
-    free[pivot] = not free[pivot]
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _least_squares(
+    gram: np.ndarray, dots: np.ndarray, free: np.ndarray, count: int, work: np.ndarray
+) -> None:
+    """Leave in the last row of `work` the best weights of the first `count` modes of `free`."""
+    solution = work[-1]
+    # Gaussian elimination, row by row: the multipliers go below the diagonal of `work`.
+    for a in range(count):
+        solution[a] = dots[free[a]]
+        for b in range(a + 1):
+            value = gram[free[a], free[b]]
+            for c in range(b):
+                value -= work[b, c] * work[c, a]
+            if b < a:
+                work[b, a], work[a, b] = value, value * work[b, b]
+                solution[a] -= work[a, b] * solution[b]
+            else:
+                work[a, a] = 1 / max(value, 1e-15)
+    for a in range(count - 1, -1, -1):
+        solution[a] *= work[a, a]
+        for b in range(a + 1, count):
+            solution[a] -= work[b, a] * solution[b]
 
 
-@njit(cache=True, fastmath=True)
-def _add_mode(
-    tableau: np.ndarray, free: np.ndarray, new: int, dot: float, cosines: np.ndarray, mode: int
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _refit(
+    gram: np.ndarray, dots: np.ndarray, weights: np.ndarray, free: np.ndarray, work: np.ndarray
 ) -> float:
-    """Put a mode in row `new` of a solved tableau, solve it again, and return the error."""
-    length = 1.0
-    for a in range(new):
-        value = dot if a == 0 else 0.0 if free[a] else cosines[a - 1, mode]
-        for b in range(1, new):
-            if free[b]:
-                value -= tableau[a, b] * cosines[b - 1, mode]
-        tableau[a, new] = tableau[new, a] = value
-        if free[a]:
-            length -= value * cosines[a - 1, mode]
-    tableau[new, new], free[new] = length, False
-    # Murty's rule, always to mend the first fault, cannot cycle. Rounding could: hence the cap.
-    for _ in range(100 * new):
-        for a in range(1, new + 1):
-            if tableau[0, a] < -TINY if free[a] else min(tableau[0, a], tableau[a, a]) > TINY:
-                _sweep(tableau, free, new + 1, a)
-                break
-        else:
+    """Lawson and Hanson's non-negative least squares, in place. Returns the squared error.
+
+    `weights` must be the best ones for the modes that they use. `free` and `work` are scratch.
+    """
+    size, solution, error = len(weights), work[-1], 1.0
+    for _ in range(3 * size):
+        count, entering, steepest, error = 0, -1, TINY, 1.0
+        for a in range(size):
+            slope = dots[a]
+            for b in range(size):
+                slope -= gram[a, b] * weights[b]
+            error -= weights[a] * (dots[a] + slope)
+            if weights[a] > 0:
+                free[count] = a
+                count += 1
+            elif slope > steepest:
+                entering, steepest = a, slope
+        if entering < 0:
             break
-    return tableau[0, 0]
+        free[count] = entering
+        count += 1
+        while True:
+            _least_squares(gram, dots, free, count, work)
+            # Move towards that solution, but stop where a weight reaches zero, and drop its mode.
+            step, blocking = 1.0, -1
+            for a in range(count):
+                now = weights[free[a]]
+                if now + step * (solution[a] - now) < 0:
+                    step, blocking = now / (now - solution[a]), a
+            for a in range(count):
+                weights[free[a]] += step * (solution[a] - weights[free[a]])
+            if blocking < 0:
+                break
+            count -= 1
+            weights[free[blocking]], free[blocking] = 0.0, free[count]
+    return error
 
 
 @njit(cache=True, fastmath=True)
@@ -115,46 +136,52 @@ def best_additions(
     and q the part of e outside the span of the chosen modes. Few modes survive that bound.
     """
     pattern, dots, share = products.pattern, products.dots, products.share
-    samples, count, new = len(dots), dots.shape[1] - first, len(chosen) + 1
-    tableaux, free = (
-        np.zeros((samples + 1, new + 1, new + 1)),
-        np.zeros((samples + 1, new + 1), np.bool_),
+    samples, count, last = len(dots), dots.shape[1] - first, len(chosen)
+    # Each small problem has a last place for the candidate, which is blank until one is tried.
+    grams, targets = np.zeros((len(cosines), last + 1, last + 1)), np.zeros((samples, last + 1))
+    weights, left = np.zeros((samples, last + 1)), np.zeros(samples)
+    trial, free, work = (
+        np.zeros(last + 1),
+        np.zeros(last + 1, np.int64),
+        np.zeros((last + 2, last + 1)),
     )
     gains, total_gain = np.zeros((samples, count)), np.zeros(count)
     error, lengths = 0.0, total_gain
     for i in range(samples):
-        tableau, rows, gain = tableaux[i], cosines[pattern[i]], gains[i]
+        gram, rows, gain = grams[pattern[i]], cosines[pattern[i]], gains[i]
         if i == 0 or pattern[i] != pattern[i - 1]:
             lengths = _lengths_outside(rows, chosen, first)
-        tableau[0, 0] = 1.0
-        for a in range(1, new):
-            _add_mode(tableau, free[i], a, dots[i, chosen[a - 1]], rows, chosen[a - 1])
+            for a in range(last):
+                for b in range(a + 1):
+                    gram[a, b] = gram[b, a] = rows[b, chosen[a]]
+            gram[last, last] = 1.0
+        for a in range(last):
+            targets[i, a] = dots[i, chosen[a]]
+        left[i] = _refit(gram, targets[i], weights[i], free, work)
         _subtract(gain, -1.0, dots[i, first:])
-        for a in range(1, new):
-            if free[i, a]:
-                _subtract(gain, tableau[0, a], rows[a - 1, first:])
-        left, weight = tableau[0, 0], share[i]
+        for a in range(last):
+            if weights[i, a] > 0:
+                _subtract(gain, weights[i, a], rows[a, first:])
+        most, weight = left[i], share[i]
         for j in range(count):
-            gain[j] = weight * min(left, max(gain[j], 0.0) ** 2 / max(lengths[j], TINY))
+            gain[j] = weight * min(most, max(gain[j], 0.0) ** 2 / max(lengths[j], TINY))
             total_gain[j] += gain[j]
-        error += weight * left
+        error += weight * most
     for mode in chosen:
         if mode >= first:
             total_gain[mode - first] = -1e300
-    trial, trial_free = tableaux[samples], free[samples]
     for j in range(count):
         bound = error - total_gain[j]
         for i in range(samples):
             if bound >= errors[-1] - TINY:
                 break
             if gains[i, j] > 0:
-                for a in range(new):
-                    trial_free[a] = free[i, a]
-                    for b in range(new):
-                        trial[a, b] = tableaux[i, a, b]
-                mode = first + j
-                left = _add_mode(trial, trial_free, new, dots[i, mode], cosines[pattern[i]], mode)
-                bound += gains[i, j] - share[i] * (tableaux[i, 0, 0] - left)
+                gram, targets[i, last], trial[last] = grams[pattern[i]], dots[i, first + j], 0.0
+                for a in range(last):
+                    trial[a] = weights[i, a]
+                    gram[a, last] = gram[last, a] = cosines[pattern[i], a, first + j]
+                gain_made = left[i] - _refit(gram, targets[i], trial, free, work)
+                bound += gains[i, j] - share[i] * gain_made
         if bound < errors[-1] - TINY:
             place = len(errors) - 1
             while place and bound < errors[place - 1] - TINY:
