@@ -1,0 +1,27 @@
+import doctest
+import re
+
+import emlib
+from emlib.report.sources import BUNDLED
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (BUNDLED / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_guides_examples_run():
+    session = "\n".join(blocks("book/guide.md", "pycon"))
+    test = doctest.DocTestParser().get_doctest(session, {}, "guide", "guide.md", 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted > 10 and not failed
+
+
+def test_the_documented_equations_are_a_network():
+    (text,) = blocks("book/files.md", "text")
+    (mode,) = emlib.elementary_modes(emlib.Network.from_equations(text)).index
+    assert "glucose →" in mode
+
+
+def test_the_reference_covers_every_public_name():
+    page = (BUNDLED / "book/api.md").read_text("utf-8")
+    assert [name for name in emlib.__all__ if not re.search(rf"\b{name}\b", page)] == []
