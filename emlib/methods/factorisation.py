@@ -38,8 +38,11 @@ class Factorisation:
         top = singular[0] or 1.0
         X, lams = centred / top, np.clip(np.asarray(lams) / top, 1e-30, 1e10)
         mu = DEFAULT_MU if self.mu is None else self.mu / top
+        # Data of too low a rank get a trace of variance along further axes, for the last factors.
+        U = np.linalg.qr(X @ axes.T)[0]
+        X += U * (1e-5 * (singular < 1e-5 * top)) @ axes
         # H = U·diag(√d), with orthonormal U. At λ = 0 this start is the optimum.
-        U = np.tile(np.linalg.qr(X @ axes.T)[0], (len(lams), 1, 1))
+        U = np.tile(U, (len(lams), 1, 1))
         d = np.tile(np.maximum(singular / top - mu, FAINT), (len(lams), 1))
         W = np.zeros((len(lams), count, len(self.measured)))
         going = np.arange(len(lams))
@@ -51,7 +54,9 @@ class Factorisation:
                 break
         if thorough and len(going):
             warnings.warn("GMF did not converge.", ConvergenceWarning, stacklevel=2)
-        return np.linalg.svd(W, full_matrices=False)[2]
+        # The measured reactions alone set the rotation: only they can tell the samples apart.
+        W = np.linalg.svd(W[..., self.measured], full_matrices=False)[0].mT @ W
+        return W / np.linalg.norm(W, axis=-1, keepdims=True)
 
     def _step(
         self, X: np.ndarray, U: np.ndarray, d: np.ndarray, lams: np.ndarray, mu: float

@@ -8,7 +8,7 @@ from emlib.errors import InputError
 from emlib.methods.components import check_choice, check_number, orient
 from emlib.methods.factorisation import DEFAULT_MU, Factorisation
 from emlib.methods.samples import Samples, principal_axes
-from emlib.methods.selection import Penalised, Solver, typical
+from emlib.methods.selection import GRID, Penalised, Solver, typical
 from emlib.network.model import Network
 
 
@@ -23,9 +23,9 @@ class GMF(Penalised):
     The first term covers the measured reactions, and the penalty covers all. Directions play no
     part. The thesis's own equations are not to hand: this is a reconstruction from its abstract.
 
-    Any rotation of W is as good, so the components are its left singular vectors. A factor that
-    explains less than it costs shrinks to nothing; its component is then the direction that came
-    closest to paying.
+    Any rotation of W is as good, so the components are its SVD basis, as the measured reactions
+    see it. A factor that explains less than it costs shrinks to nothing; its component is then the
+    direction that came closest to paying.
 
     Parameters
     ----------
@@ -42,8 +42,8 @@ class GMF(Penalised):
     Attributes
     ----------
     components_, loadings_
-        Components × all reactions, as an array and with labels. The rows are orthonormal, and the
-        largest entry of each is positive.
+        Components × all reactions, as an array and with labels. Each row has unit norm, and its
+        largest entry is positive. The rows are orthogonal on the measured reactions.
     mu_
         The μ that was used.
     imbalance_, lam_, cv_, mean_, measured_
@@ -84,10 +84,10 @@ class GMF(Penalised):
         graph = self.laplacian == "graph"
         return Factorisation(self.network.stoichiometry, self.measured_, graph, mu)
 
-    def _scale(self, centred: np.ndarray) -> float:
+    def _grid(self, centred: np.ndarray) -> np.ndarray:
         S = self.network.stoichiometry
         diagonal = (S != 0 if self.laplacian == "graph" else S.power(2)).sum(axis=0)
-        return principal_axes(centred, 1)[0][0] / typical(diagonal)
+        return GRID * principal_axes(centred, 1)[0][0] / typical(diagonal)
 
     def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
         return orient(super()._find(centred, samples))

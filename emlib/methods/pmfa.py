@@ -9,8 +9,10 @@ from emlib.errors import InputError
 from emlib.methods.components import check_choice, check_number, orient
 from emlib.methods.samples import Samples, principal_axes
 from emlib.methods.search import Search, covariance_root, deflate
-from emlib.methods.selection import Penalised, Solver, typical
+from emlib.methods.selection import GRID, Penalised, Solver, typical
 from emlib.network.model import Network
+
+FEW = 0.25  # with less than this share of its reactions measured, a route is mostly inferred
 
 
 class PMFA(Penalised):
@@ -50,7 +52,9 @@ class PMFA(Penalised):
     random_state
         Seeds the random starts.
     lam_grid
-        The candidates for λ. By default eight, in steps of 4×, scaled to the data and to S.
+        The candidates for λ. By default eight, in steps of 4×, scaled to the data and to S. If
+        under a quarter of the reactions are measured, they rise in steps of 1.5× from a λ that is
+        large enough to carry a route through the others.
 
     Attributes
     ----------
@@ -113,13 +117,19 @@ class PMFA(Penalised):
         seed = self.random_state
         if not isinstance(seed, int) or seed < 0:
             seed = check_random_state(seed).randint(2**31 - 1)
-        S, l1 = self.network.stoichiometry, self.penalty == "l1"
-        return Search(S, signs, self.measured_, l1, self._bound(centred), seed)
+        S = self.network.stoichiometry
+        S = S[:0] if self.lam == 0 else S  # with no penalty there is nothing to factorise
+        return Search(S, signs, self.measured_, self.penalty == "l1", self._bound(centred), seed)
 
-    def _scale(self, centred: np.ndarray) -> float:
+    def _grid(self, centred: np.ndarray) -> np.ndarray:
         power = 1 if self.penalty == "l1" else 2
         variance = principal_axes(centred, 1)[0][0] ** 2 / len(centred)
-        return variance / typical(abs(self.network.stoichiometry).power(power).sum(axis=0))
+        even = variance / typical(abs(self.network.stoichiometry).power(power).sum(axis=0))
+        if self.measured_.mean() >= FEW:
+            return even * GRID
+        # A loading on an unmeasured reaction uses up norm and gains no variance, so λ = c·even
+        # fills only c/(1 + c) of a gap in a route. Held-out samples cannot show that.
+        return even * (1 if self.penalty == "l1" else 16) * 1.5 ** np.arange(len(GRID))
 
     def _find(self, centred: np.ndarray, samples: Samples) -> np.ndarray:
         W = super()._find(centred, samples)
@@ -161,7 +171,8 @@ class SPMFA(PMFA):
     l1_bound
         The bound C, at least 1. It admits C² equal loadings, or some more unequal ones.
         ``"auto"`` is half the l1 norm of the first principal component, but at least 3, which
-        leaves room for a route of nine reactions.
+        leaves room for a route of nine reactions. If under a quarter of the reactions are measured,
+        it is that whole norm, since the route must pass through others.
 
     Attributes
     ----------
@@ -195,7 +206,8 @@ class SPMFA(PMFA):
     def _bound(self, centred: np.ndarray) -> float:
         check_number("l1_bound", self.l1_bound, 1, "auto")
         if self.l1_bound == "auto":
-            self.l1_bound_ = max(3.0, float(abs(principal_axes(centred, 1)[1]).sum()) / 2)
+            share = 0.5 if self.measured_.mean() >= FEW else 1.0
+            self.l1_bound_ = max(3.0, share * float(abs(principal_axes(centred, 1)[1]).sum()))
         else:
             self.l1_bound_ = float(self.l1_bound)
         return self.l1_bound_

@@ -64,7 +64,7 @@ class Search:
                 starts = self._starts(scaled, axes, rng, thorough) + jitter[number]
                 if place:
                     starts = np.vstack([found[place - 1, number], starts])
-                w = self._best(scaled, lam / top, starts, thorough)
+                w = self.best(scaled, lam / top, starts, thorough)
                 found[place, number] = w
                 A = deflate(A, w[: A.shape[1]])
         return found[..., np.argsort(self.order)]
@@ -87,7 +87,8 @@ class Search:
         mixes[:, :measured] = rng.normal(size=(len(mixes), rows)) @ A
         return np.vstack([starts, singles, mixes, rng.normal(size=anything.shape)])
 
-    def _best(self, A: np.ndarray, lam: float, starts: np.ndarray, thorough: bool) -> np.ndarray:
+    def best(self, A: np.ndarray, lam: float, starts: np.ndarray, thorough: bool) -> np.ndarray:
+        """The best component that the starts lead to. See `best_climb` for order and scale."""
         # Beyond these limits λ changes nothing but the rounding error.
         lam = min(max(lam, 1e-30), 1e5 if self.problem.l1 else 1e10)
         winner = best_climb(self.problem, A, lam, starts, EXACT if thorough else ROUGH)

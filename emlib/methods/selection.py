@@ -33,8 +33,8 @@ class Penalised(Components):
         """Check the parameters, and do the work that all folds and all values of λ share."""
         raise NotImplementedError
 
-    def _scale(self, centred: np.ndarray) -> float:
-        """The λ at which a typical reaction's penalty equals the data's largest gain."""
+    def _grid(self, centred: np.ndarray) -> np.ndarray:
+        """The default candidates for λ."""
         raise NotImplementedError
 
     def _reactions(self, X: Any) -> pd.Index:
@@ -46,7 +46,7 @@ class Penalised(Components):
         check_number("lam", self.lam, 0, "auto", "min")
         solver = self._solver(centred)
         if isinstance(self.lam, str):
-            grid = self._scale(centred) * GRID if self.lam_grid is None else _check(self.lam_grid)
+            grid = self._grid(centred) if self.lam_grid is None else _check(self.lam_grid)
             self.cv_ = cross_validate(solver, samples, self.measured_, self.n_components, grid)
             self.lam_ = choose(self.cv_, self.lam)
         else:
