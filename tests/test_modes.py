@@ -139,6 +139,14 @@ def test_refuses_to_let_rounding_decide():
         elementary_modes(Network([[1, -1], [1 + np.pi * 1e-11, -1]], 0, 1))
 
 
+def test_refuses_rounding_that_cancellation_has_amplified():
+    # The last balance is the sum of the others. Its rounding error is 1e-8 of the trace term.
+    bulk, trace = 20 * np.pi, np.e * 1e-7
+    S = [[0, 1, -trace], [1, 0, -bulk], [1, 1, -(bulk + trace)]]
+    with pytest.raises(InputError, match="rounding would decide"):
+        elementary_modes(Network(S, 0, 1))
+
+
 @pytest.mark.parametrize("factor", [1e-20, 1e20])
 def test_refuses_fluxes_beyond_floats(factor):
     with pytest.raises(InputError, match="orders of magnitude"):

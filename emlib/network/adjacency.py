@@ -85,9 +85,11 @@ def _tree(supports: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return common[:size], np.searchsorted(start, stop), leaves
 
 
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
+def _count_bits(_: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+_popcount: Any = intrinsic(_count_bits)  # one machine instruction, which numba does not expose
 
 
 # The kernels allocate nothing and use plain loops, which keeps their compile time short.
@@ -175,7 +177,7 @@ def _search(
         known = following = 0
         while following < len(common):
             node = uint64(following)
-            following = after[node]
+            below, following = following + 1, after[node]
             added = clash = 0
             for w in range(words):
                 added += _popcount(common[node, w] & ~supports[p, w])
@@ -194,7 +196,7 @@ def _search(
                 k += 1
             work += k
             if k == known and leaves[node] == _BRANCH:
-                following = numba.int64(node) + 1
+                following = below
                 continue
 
             ahead = 0

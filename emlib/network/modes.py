@@ -7,13 +7,15 @@ import pandas as pd
 
 from emlib.errors import InputError
 from emlib.network.budget import MAX_MODES, MAX_REACTIONS, Budget, refuse
+from emlib.network.coefficients import UNDECIDABLE, read_balances
 from emlib.network.cone import extreme_rays
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
-from emlib.network.nullspace import nullspace
+from emlib.network.nullspace import Nullspace, nullspace
 
 _BLOCK = 2_048  # modes expanded at a time, to keep temporary arrays small
 _IMBALANCE = 1e-9
+_SENSITIVITY = 1e-4
 
 
 def elementary_modes(
@@ -47,18 +49,20 @@ def elementary_modes(
     LimitError
         If the network or the search exceeds a limit.
     InputError
-        If rounding in the coefficients would decide which modes exist.
+        If rounding in the coefficients would decide which modes exist, or floats cannot hold them.
 
     Notes
     -----
     The double description method runs on the null space of :math:`S`, after blocked reactions are
     dropped and coupled ones merged. Coefficients are read as the decimals or simple fractions that
     they were written as, if need be after undoing a scaling of rows and columns, and supports are
-    then found in exact arithmetic. Only if some coefficient has more than 14 digits even so does a
-    tolerance apply: terms that agree to 12 digits cancel.
+    then found in exact arithmetic. Only if some coefficient has more than 14 digits does a
+    tolerance apply: terms that agree to 12 digits then cancel, and the search is repeated with the
+    last digits disturbed, to make sure that they decide nothing. Every mode is checked against
+    :math:`S` as it was given.
 
     With :math:`N` the larger of `max_modes` and 100,000, the search may hold :math:`2N` candidates
-    and :math:`100N` fluxes, and do work in proportion to :math:`N`: about 2 s for each 100,000.
+    and :math:`100N` fluxes, and do work in proportion to :math:`N`: a few seconds for each 100,000.
     Work is counted and not timed, so the outcome is the same on every machine. The environment
     variable ``NUMBA_NUM_THREADS`` limits the number of threads.
 
@@ -87,7 +91,7 @@ def elementary_modes(
         )
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
-            values = _enumerate(net, Budget(int(max_modes)), progress)
+            values = _reliable_modes(net, int(max_modes), progress)
     except (OverflowError, FloatingPointError) as error:
         raise InputError(
             "The fluxes of a mode differ by more orders of magnitude than a float can hold. "
@@ -98,8 +102,32 @@ def elementary_modes(
     return modes
 
 
-def _enumerate(net: Network, budget: Budget, progress: bool) -> np.ndarray:
-    space = nullspace(net, budget)
+def _reliable_modes(net: Network, max_modes: int, progress: bool) -> np.ndarray:
+    budget = Budget(max_modes)
+    balances = read_balances(net, budget)
+    space = nullspace(net, balances, budget)
+    modes = _enumerate(net, space, budget, progress)
+    if balances.uncertain:
+        # A number that is only amplified rounding changes wholly when the rounding does.
+        budget = Budget(max_modes)
+        twin = nullspace(net, balances.shaken(), budget)
+        if not (
+            _agree(np.array(space.pivots), np.array(twin.pivots))
+            and _agree(modes, _enumerate(net, twin, budget, progress))
+        ):
+            raise InputError(UNDECIDABLE)
+    return modes
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    blocks = zip(np.array_split(first, 16), np.array_split(second, 16), strict=True)
+    return first.shape == second.shape and all(
+        np.all(abs(a - b) <= _SENSITIVITY * abs(a)) for a, b in blocks
+    )
+
+
+def _enumerate(net: Network, space: Nullspace, budget: Budget, progress: bool) -> np.ndarray:
+    """The modes over all reactions, scaled and sorted."""
     if not space.basis.size:
         return np.empty((0, len(net.reactions)))
     flux, signs = extreme_rays(space, budget, progress)
@@ -120,7 +148,9 @@ def _enumerate(net: Network, budget: Budget, progress: bool) -> np.ndarray:
 
 def _check(modes: np.ndarray, signs: np.ndarray, net: Network) -> None:
     """Make sure that the floats have the exact signs, and balance the matrix as it was given."""
+    if (np.sign(modes) != signs).any():
+        raise FloatingPointError
     S = net.stoichiometry
     imbalance, turnover = np.abs(S @ modes.T), abs(S) @ np.abs(modes.T)
-    if (np.sign(modes) != signs).any() or (imbalance > _IMBALANCE * turnover).any():
-        raise FloatingPointError
+    if (imbalance > _IMBALANCE * turnover).any():
+        raise InputError(UNDECIDABLE)

@@ -6,15 +6,13 @@ from fractions import Fraction
 from math import lcm
 
 import numpy as np
-from scipy import sparse
 
 from emlib.network.budget import Budget
-from emlib.network.coefficients import Row, is_rounding, read_balances
+from emlib.network.coefficients import Balances, Row, is_rounding
 from emlib.network.model import Network
 
 _WORK_PER_FRACTION = 3_000
 _WORK_PER_ROW = 100
-_WORK_PER_COEFFICIENT = 30_000
 Direction = tuple[tuple[int, Fraction], ...]
 
 
@@ -29,14 +27,11 @@ class Nullspace:
     group: np.ndarray  # for each reaction, its group
     ratio: np.ndarray  # for each reaction, its flux per unit of its group's; 0 if it is blocked
     rounded: bool  # as in `Balances`
+    pivots: list[Fraction]  # of the elimination; one that is mere rounding blocks reactions
 
 
-def nullspace(net: Network, budget: Budget) -> Nullspace:
+def nullspace(net: Network, balances: Balances, budget: Budget) -> Nullspace:
     """Solve the balances, drop blocked reactions, and group those that are coupled."""
-    stoichiometry = sparse.csr_array(net.stoichiometry * (net.forward | net.backward))
-    stoichiometry.eliminate_zeros()
-    budget.spend(_WORK_PER_COEFFICIENT * stoichiometry.nnz)
-    balances = read_balances(stoichiometry)
     rows, count = balances.rows, len(net.reactions)
     allowed = {True: net.forward, False: net.backward}
     blocked = set(np.flatnonzero(~net.forward & ~net.backward).tolist())
@@ -44,9 +39,11 @@ def nullspace(net: Network, budget: Budget) -> Nullspace:
     def may_run(members: Row, forward: bool) -> bool:
         return all(allowed[(ratio > 0) == forward][j] for j, ratio in members.items())
 
+    pivots: list[Fraction] = []
     while True:
         rows = [{j: value for j, value in row.items() if j not in blocked} for row in rows]
-        solved = _solve(rows, net.reversible, balances.rounded, budget)
+        solved, leads = _solve(rows, net.reversible, balances.rounded, budget)
+        pivots += leads
         free = [j for j in range(count) if j not in solved and j not in blocked]
         groups = _couple({j: {j: Fraction(1)} for j in free} | solved, budget)
         forward = np.array([may_run(members, True) for members in groups.values()], bool)
@@ -68,7 +65,7 @@ def nullspace(net: Network, budget: Budget) -> Nullspace:
         scale[column] = abs(basis[:, column]).max()
         for j, lead in members.items():
             group[j], ratio[j] = column, lead * balances.units[j] * scale[column] / denominator
-    return Nullspace(basis, scale, forward, backward, group, ratio, balances.rounded)
+    return Nullspace(basis, scale, forward, backward, group, ratio, balances.rounded, pivots)
 
 
 def _couple(fluxes: dict[int, Row], budget: Budget) -> dict[Direction, Row]:
@@ -85,8 +82,8 @@ def _couple(fluxes: dict[int, Row], budget: Budget) -> dict[Direction, Row]:
 
 def _solve(
     rows: list[Row], reversible: np.ndarray, rounded: bool, budget: Budget
-) -> dict[int, Row]:
-    """Gaussian elimination: each dependent flux as a combination of the free ones."""
+) -> tuple[dict[int, Row], list[Fraction]]:
+    """Gaussian elimination: each dependent flux in terms of the free ones, and the pivots."""
 
     def substitute(row: Row, j: int, terms: Row) -> None:
         factor = row.pop(j)
@@ -97,6 +94,7 @@ def _solve(
                 row[k] = after
 
     solved: dict[int, Row] = {}
+    leads = []
     rows = [dict(row) for row in rows]
     uses = Counter(j for row in rows for j in row)
     while rows := sorted(filter(None, rows), key=len, reverse=True):
@@ -104,7 +102,7 @@ def _solve(
         row = rows.pop()
         # Free fluxes are best irreversible, and a rarely used pivot keeps the rows short.
         pivot = min(row, key=lambda j: (not reversible[j], uses[j], j))
-        lead = -row.pop(pivot)
+        leads.append(lead := -row.pop(pivot))
         solved[pivot] = {j: value / lead for j, value in row.items()}
         for other in rows:
             if pivot in other:
@@ -112,7 +110,7 @@ def _solve(
     for row in reversed(solved.values()):
         for j in [j for j in row if j in solved]:
             substitute(row, j, solved[j])
-    return solved
+    return solved, leads
 
 
 def _charge(factor: Fraction, terms: Row, budget: Budget) -> None:
