@@ -1,6 +1,8 @@
 import doctest
 import re
 
+import matplotlib
+
 import emlib
 from emlib.report.sources import BUNDLED
 
@@ -25,3 +27,11 @@ def test_the_documented_equations_are_a_network():
 def test_the_reference_covers_every_public_name():
     page = (BUNDLED / "book/api.md").read_text("utf-8")
     assert [name for name in emlib.__all__ if not re.search(rf"\b{name}\b", page)] == []
+
+
+def test_the_readmes_example_draws_both_maps():
+    (code,) = blocks("README.md", "python")
+    names = {}
+    with matplotlib.rc_context({"backend": "agg"}):
+        exec(code, names)
+    assert [ax.get_title("left") for ax in names["axes"] if ax.patches] == ["PCA", "PMFA"]

@@ -20,7 +20,8 @@ _COLUMNS = ["noise_model", "noise", "draw", "method", "AUC", "AP", "variance"]
 def thesis_methods(study: Study, n_components: int = 3, lam: float | str = 5.0) -> dict[str, Any]:
     """The four methods that the thesis compares, unfitted. `lam` is PMFA's.
 
-    GMF chooses its λ as the thesis does, by the least leave-one-out error.
+    GMF chooses its λ as the thesis does, by the least leave-one-out error. PEMA is exact for up to
+    three modes; trying every four would take most of a second a fit.
     """
     from emlib.methods.gmf import GMF
     from emlib.methods.pca import PCA
@@ -30,7 +31,7 @@ def thesis_methods(study: Study, n_components: int = 3, lam: float | str = 5.0) 
     return {
         "PCA": PCA(n_components),
         "PMFA": PMFA(study.network, n_components, lam=lam),
-        "PEMA": PEMA(study.modes, n_components),
+        "PEMA": PEMA(study.modes, n_components, exhaustive=n_components <= 3),
         "GMF": GMF(study.network, n_components, lam="min"),
     }
 

@@ -39,6 +39,8 @@ class PEMA(ModeMixture):
         Divide each reaction, of X and of the modes, by its standard deviation over the samples
         (by 1 if it is constant), so that small fluxes count as much as large ones. Where
         `deviations` are given, they set the weights instead.
+    exhaustive
+        False never tries every subset, which saves time over many fits.
 
     Attributes
     ----------
@@ -77,10 +79,13 @@ class PEMA(ModeMixture):
 
     scale_: np.ndarray
 
-    def __init__(self, modes: Any, n_components: int = 3, scale: bool = False) -> None:
+    def __init__(
+        self, modes: Any, n_components: int = 3, scale: bool = False, exhaustive: bool = True
+    ) -> None:
         self.modes = modes
         self.n_components = n_components
         self.scale = scale
+        self.exhaustive = exhaustive
 
     def fit(self, X: Any, y: None = None, deviations: Any = None) -> Self:
         """Choose the modes.
@@ -110,7 +115,9 @@ class PEMA(ModeMixture):
             # The spread of a constant reaction may be rounding error rather than exactly zero.
             self.scale_ = np.where(spread > 1e-12 * abs(values).max(axis=0), spread, 1.0)
         trust /= self.scale_
-        chosen, self.exact_ = select_modes(modes.to_numpy(), values, trust, int(size))
+        chosen, self.exact_ = select_modes(
+            modes.to_numpy(), values, trust, int(size), self.exhaustive
+        )
         self.loadings_ = modes.iloc[chosen]
         self.selected_ = self.loadings_.index
         self.explained_ = self._explained(values, trust)

@@ -20,7 +20,7 @@ Scored = tuple[float, Subset]  # with the share of ‖X‖² that the subset lea
 
 
 def select_modes(
-    modes: np.ndarray, values: np.ndarray, trust: np.ndarray, size: int
+    modes: np.ndarray, values: np.ndarray, trust: np.ndarray, size: int, exhaustive: bool
 ) -> tuple[list[int], bool]:
     """The positions of the best `size` modes found, and whether no others can do better."""
     products = _products(modes, values, trust)
@@ -36,7 +36,8 @@ def select_modes(
         return list(best[1]), True
     each_subset = samples * size + products.precision.size
     each_scan = 3 * samples * size**3
-    if comb(count, size) * each_subset + comb(count - 1, size - 1) * each_scan <= EXACT_WORK:
+    work = comb(count, size) * each_subset + comb(count - 1, size - 1) * each_scan
+    if exhaustive and work <= EXACT_WORK:
         subset = np.array(best[1])
         best_subset(products, subset, best[0])
         return subset.tolist(), True

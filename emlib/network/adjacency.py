@@ -2,8 +2,8 @@
 
 A support is a set of bits, one for each direction in which a reaction runs. Rays p and n are
 neighbours unless they run some reaction in opposite ways, or there is a witness: a third ray r
-with p ∪ r a proper subset of p ∪ n. Supports are searched through bit-pattern trees (Terzer and
-Stelling, Bioinformatics 24:2229, 2008), whose nodes hold the bits common to the rays below them.
+with p ∪ r a proper subset of p ∪ n. Supports are searched through bit-pattern trees,
+whose nodes hold the bits common to the rays below them.
 The witnesses found for one p are kept, because each tends to rule out whole subtrees of n.
 """
 

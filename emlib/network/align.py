@@ -13,7 +13,7 @@ def align(X: Any, reactions: pd.Index, what: str = "X") -> np.ndarray:
 
     A DataFrame is matched by column name, in any order. Anything else must be in order already.
     """
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame) and not (X.columns.equals(reactions) and reactions.is_unique):
         X, reactions = X.rename(columns=str), reactions.map(str)
         if X.columns.has_duplicates:
             twice = examples(X.columns[X.columns.duplicated()])

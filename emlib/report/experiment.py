@@ -11,7 +11,7 @@ import pandas as pd
 import emlib
 from emlib.errors import InputError, LimitError, examples
 from emlib.network.model import Network
-from emlib.report.page import listing
+from emlib.report.page import listing, plain
 
 SPARSE_FROM = 200  # measured reactions; a dense component of more is too long to read
 MOST_MODES = 200_000
@@ -102,6 +102,9 @@ def _enumerate(net: Network, notes: list[str]) -> pd.DataFrame | None:
             "The network is too large to list its elementary modes, so none are scored. "
             "If you have a set of modes, give it with `--modes`."
         )
+        return None
+    except InputError as error:
+        notes.append(f"No modes are scored. {plain(error)}")
         return None
     notes.append(f"The network's elementary modes were enumerated: there are {len(modes):,}.")
     return modes if len(modes) else None

@@ -1,0 +1,80 @@
+"""The commands as a user runs them, from start-up to the last file written."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import emlib
+from benchmarks.harness import Row, data_folder, measure
+from emlib.datasets import bundled_model, write_example
+
+
+def command(*arguments):
+    def work():
+        line = [sys.executable, "-m", "emlib", *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, text=True, check=True)
+
+    return work
+
+
+def help_and_init():
+    yield Row("`emlib --help`", measure(command, "--help", repeat=5), "")
+    with tempfile.TemporaryDirectory() as out:
+        yield Row("`emlib init`", measure(command, "init", out, repeat=2), "")
+
+
+def modes():
+    with tempfile.TemporaryDirectory() as out:
+        cost = measure(command, "modes", bundled_model("textbook"), "--out", f"{out}/modes.csv")
+    yield Row("`emlib modes`, e_coli_core", cost, f"{cost.value.stdout.split()[1]} modes")
+
+
+def analyse(title, model, table, *options):
+    with tempfile.TemporaryDirectory() as out:
+        cost = measure(command, "analyze", model, table, *options, "--out", out)
+        shares = pd.read_csv(f"{out}/methods.csv", index_col=0)["variance, all"]
+    quality = f"{shares.index[0]} explains {shares.iloc[0]:.0%}, PCA {shares['PCA']:.0%}"
+    return Row(f"`emlib analyze`, {title}", cost, quality)
+
+
+def analyze_simulated():
+    with tempfile.TemporaryDirectory() as folder:
+        files = write_example(folder, seed=11)
+        yield analyse("Pichia", files["model"], files["fluxes"], "--rename", files["rename"])
+        modes = emlib.elementary_modes(emlib.read_network(bundled_model("textbook")))
+        weights = pd.DataFrame(np.random.default_rng(11).exponential(size=(30, 8)))
+        X = weights.rename("sample {}".format).dot(
+            modes.sample(8, random_state=11).reset_index(drop=True)
+        )
+        emlib.write_table(emlib.datasets.add_noise(X, 0.01), Path(folder, "core.csv"))
+        yield analyse("e_coli_core with its modes", bundled_model("textbook"), f"{folder}/core.csv")
+
+
+def analyze_measured():
+    data = data_folder("EMLIB_USER_DATA")
+    ishii, gerosa = data / "ishii", data / "gerosa"
+    for title, model, table in [
+        ("Ishii's fluxes", ishii / "iAF1260.xml", ishii / "fluxomics_mmol_per_gDW_per_h.csv"),
+        ("Ishii's transcripts", ishii / "iAF1260.xml", ishii / "transcriptomics_nmol_per_gDW.csv"),
+        ("Gerosa's proteins", bundled_model("iJO1366"), gerosa / "protein_abundance_mmol_gCDW.csv"),
+        ("Human-GEM", data / "human/Human-GEM.mat", data / "human/Hart2015_RNAseq.txt"),
+    ]:
+        yield analyse(title, model, table)
+
+
+def book():
+    for data in ("simulated", "published"):
+        if data == "published":
+            data_folder("EMLIB_DATA")
+        with tempfile.TemporaryDirectory() as out:
+            for title, options in ("", []), (", new noise", ["--noise", 0.05, 0.3]):
+                cost = measure(command, "book", "--data", data, "--out", out, *options)
+                ran = cost.value.stderr.count("  ran ")
+                yield Row(f"`emlib book`, {data}{title}", cost, f"{ran} notebooks run")
+
+
+CASES = [help_and_init, modes, analyze_simulated, analyze_measured, book]

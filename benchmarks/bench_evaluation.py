@@ -1,0 +1,67 @@
+"""Scoring modes, ranking metrics, variance and sweeps."""
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+import emlib
+from benchmarks.harness import Row, measure
+
+
+def ranking(count, ours):
+    rng = np.random.default_rng(3)
+    active = rng.random(count) < 0.15
+    scores = rng.normal(size=count) + active
+
+    def by_scikit_learn():
+        precision, recall, _ = metrics.precision_recall_curve(active, scores)
+        metrics.average_precision_score(active, scores), metrics.auc(recall, precision)
+        return metrics.roc_auc_score(active, scores)
+
+    return (lambda: emlib.ranking_metrics(scores, active).auc) if ours else by_scikit_learn
+
+
+def correlation(count, ours):
+    rng = np.random.default_rng(3)
+    modes, components = pd.DataFrame(rng.normal(size=(count, 95))), rng.normal(size=(3, 95))
+    if ours:
+        return lambda: emlib.score_modes(components, modes).sum()
+    return lambda: np.abs([modes.T.corrwith(pd.Series(w)) for w in components]).max(axis=0).sum()
+
+
+def rankings():
+    for name, prepare, peer, sizes in [
+        ("`ranking_metrics`", ranking, "scikit-learn", (100, 100_000)),
+        ("`score_modes`", correlation, "pandas' `corrwith`", (100, 10_000)),
+    ]:
+        for count in sizes:
+            ours, theirs = (measure(prepare, count, side, repeat=3) for side in (True, False))
+            same = "same values" if np.isclose(ours.value, theirs.value) else "DIFFERENT values"
+            yield Row(f"{name}, {count:,} modes", ours, same, peer, theirs)
+
+
+def span(samples, reactions):
+    rng = np.random.default_rng(3)
+    X, components = rng.normal(size=(samples, reactions)), rng.normal(size=(3, reactions))
+    return lambda: emlib.explained_variance(X, components)[-1]
+
+
+def variance():
+    for shape in (12, 44), (500, 13_000):
+        cost = measure(span, *shape, repeat=3)
+        yield Row(f"`explained_variance`, {shape[0]} × {shape[1]:,}", cost, "")
+
+
+def sweep(jobs):
+    study = emlib.datasets.load_pichia(seed=11)
+    methods = emlib.evaluation.thesis_methods(study) | {"ours": emlib.ModeActivity(study.modes)}
+    return lambda: emlib.noise_sweep(study, methods, draws=50, n_jobs=jobs, progress=False)
+
+
+def sweeps():
+    two, one = measure(sweep, 2), measure(sweep, 1)
+    same = "same numbers" if two.value.equals(one.value) else "DIFFERENT numbers"
+    yield Row("`noise_sweep`, 5 methods × 200 tables, 2 workers", two, same, "1 worker", one)
+
+
+CASES = [rankings, variance, sweeps]
