@@ -148,8 +148,8 @@ def _check_size(values: np.ndarray, count: Any) -> None:
 
 def _match(deviations: Any, X: Any, reactions: pd.Index) -> np.ndarray:
     """Put the deviations in the order of X's samples and of the reactions."""
-    if len(deviations) != len(X):
-        raise InputError(f"X has {len(X)} samples, but deviations has {len(deviations)}.")
+    if not hasattr(deviations, "__len__") or len(deviations) != len(X):
+        raise InputError(f"deviations must be a table with a row for each of {len(X)} samples.")
     if isinstance(X, pd.DataFrame):
         if not isinstance(deviations, pd.DataFrame):
             deviations = pd.DataFrame(

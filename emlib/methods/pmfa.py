@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from emlib.errors import InputError
 from emlib.methods.components import check_choice, check_number, orient
@@ -114,9 +113,10 @@ class PMFA(Penalised):
         signs = self._signs()
         if not signs[:, self.measured_].any():
             raise InputError("The bounds let none of the measured reactions carry a flux.")
-        seed = self.random_state
-        if not isinstance(seed, int) or seed < 0:
-            seed = check_random_state(seed).randint(2**31 - 1)
+        try:
+            seed = int(np.random.default_rng(self.random_state).integers(2**32))
+        except (TypeError, ValueError):
+            raise InputError("random_state must be a whole number from 0 up, or None.") from None
         S = self.network.stoichiometry
         S = S[:0] if self.lam == 0 else S  # with no penalty there is nothing to factorise
         return Search(S, signs, self.measured_, self.penalty == "l1", self._bound(centred), seed)

@@ -1,0 +1,201 @@
+"""What PCA, PMFA, SPMFA and GMF have in common."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import decomposition
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from emlib import GMF, PCA, PMFA, SPMFA, InputError, Network, explained_variance
+from emlib.datasets import load_pichia, load_saccharomyces
+
+STUDY = load_pichia(noise=0.05)
+NET, X = STUDY.network, STUDY.X
+MODELS = [PCA(), PMFA(NET, lam=5), SPMFA(NET, lam=5), GMF(NET, lam=5), PMFA(NET), GMF(NET)]
+
+
+@pytest.fixture(params=MODELS, ids=lambda m: f"{type(m).__name__}-{getattr(m, 'lam', '')}")
+def model(request):
+    return clone(request.param)
+
+
+def low_rank():
+    """Twelve exact mixes of three pathways."""
+    return pd.DataFrame(
+        np.random.default_rng(0).random((12, 3)) @ STUDY.truth[:3].to_numpy()
+    ).set_axis(X.columns, axis=1)
+
+
+@pytest.mark.parametrize("shape", [(30, 5), (5, 30), (700, 650)])
+def test_pca_is_scikit_learns(shape):
+    data = np.random.default_rng(0).normal(size=shape)
+    ours, theirs = PCA().fit(data), decomposition.PCA(3, svd_solver="full").fit(data)
+    assert_allclose(ours.components_, theirs.components_, atol=1e-8)
+    assert_allclose(ours.transform(data), theirs.transform(data), atol=1e-7)
+    assert ours.score(data) == pytest.approx(theirs.explained_variance_ratio_.sum())
+
+
+def test_pca_gives_the_published_variance(published):
+    data = load_saccharomyces().X
+    shares = explained_variance(data, PCA().fit(data).components_, "adjusted")
+    assert_allclose(shares, [0.965893, 0.990138, 0.999593], atol=1e-6)
+
+
+def test_components_are_labelled_unit_rows(model):
+    model.fit(X)
+    assert_allclose(np.linalg.norm(model.components_, axis=1), 1)
+    assert_array_equal(model.loadings_, model.components_)
+    assert model.loadings_.index.tolist() == [1, 2, 3]
+    assert model.loadings_.columns.equals(NET.reactions)
+
+
+def test_reconstruction_is_least_squares_on_the_measured_cells(model):
+    model.fit(X.iloc[1:])
+    sample = X.iloc[:1].copy()
+    sample.iloc[0, :10] = np.nan
+    centred = (sample.iloc[0] - model.mean_).dropna()
+    best, (residual,), *_ = np.linalg.lstsq(model.components_[:, 10:].T, centred)
+    assert_allclose(model.transform(sample), [best])
+    assert_allclose(model.inverse_transform([best]), [model.mean_ + best @ model.components_])
+    assert model.score(sample) == pytest.approx(1 - residual / (centred @ centred))
+
+
+def test_fits_repeat_pickle_and_leave_their_input_alone(model):
+    data, deviations = X.mask(X > X.stack().quantile(0.98)), 0.1 * X.abs()
+    copies = data.copy(), deviations.copy()
+    first = clone(model).fit(data, deviations=deviations)
+    second = pickle.loads(pickle.dumps(model.fit(data, deviations=deviations)))
+    assert_array_equal(first.transform(X), second.transform(X))
+    assert data.equals(copies[0]) and deviations.equals(copies[1])
+
+
+def test_columns_and_deviations_are_matched_by_name(model):
+    deviations = 0.1 * X.abs()
+    straight = clone(model).fit(X, deviations=deviations).loadings_
+    model.fit(X.iloc[:, ::-1], deviations=deviations.iloc[::-1])
+    assert_allclose(model.loadings_[X.columns], straight, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", [PMFA, SPMFA, GMF])
+@pytest.mark.parametrize("unit", [1e-8, 1e8])
+def test_the_unit_of_the_data_does_not_matter_by_default(method, unit):
+    assert_allclose(
+        method(NET).fit(X * unit).components_, method(NET).fit(X).components_, atol=1e-5
+    )
+
+
+def test_pipelines_and_grid_searches():
+    target = X.iloc[:, 0]
+    pipeline = make_pipeline(PMFA(NET, lam=1), Ridge()).set_output(transform="pandas")
+    assert pipeline.fit(X, target).score(X, target) > 0.5
+    search = GridSearchCV(GMF(NET, lam=1), {"n_components": [1, 3]}, cv=3).fit(X)
+    assert search.best_params_ == {"n_components": 3}
+
+
+def test_an_absent_column_is_an_empty_one_and_not_a_zero(model):
+    name = X.columns[3]
+    empty = clone(model).fit(X.assign(**{name: np.nan}))
+    absent = clone(model).fit(X.drop(columns=name))
+    assert_allclose(absent.loadings_, empty.loadings_[absent.loadings_.columns])
+    assert np.flatnonzero(~empty.measured_).tolist() == [3]
+    assert np.isnan(empty.mean_[3]) and np.isnan(empty.inverse_transform(np.zeros((1, 3)))[0, 3])
+
+
+def test_empty_cells_are_inferred_from_the_rest(model):
+    data = low_rank() + 100  # far from zero, so that a zero in a gap would show
+    gappy = data.mask(np.random.default_rng(1).random(data.shape) < 0.1)
+    if hasattr(model, "lam"):
+        model.set_params(lam=5)
+    whole = clone(model).fit(data)
+    model.fit(gappy)
+    assert_allclose(model.mean_, whole.mean_, atol=1e-2)
+    assert_allclose(model.components_, whole.components_, atol=1e-2)
+
+
+def test_a_blank_sample_is_ignored(model):
+    padded = X.reindex([*X.index, "blank"])
+    assert_array_equal(clone(model).fit(padded).components_, model.fit(X).components_)
+
+
+def test_a_large_deviation_disarms_an_outlier(model):
+    spoilt, deviations = X.copy(), 0 * X
+    spoilt.iloc[0, 0] += 100
+    deviations.iloc[0, 0], deviations.iloc[1, 1] = 100, np.nan
+    clean = clone(model).fit(X).components_[0]
+    assert abs(clone(model).fit(spoilt, deviations=deviations).components_[0] @ clean) > 0.99
+    assert abs(PCA().fit(spoilt).components_[0] @ clean) < 0.9
+
+
+@pytest.mark.parametrize("deviation", [0.0, 3.0])
+def test_equal_deviations_change_nothing(model, deviation):
+    weighted = clone(model).fit(X, deviations=np.full(X.shape, deviation))
+    assert_allclose(weighted.components_, model.fit(X).components_)
+
+
+def test_data_of_rank_one_give_sane_components(model):
+    data = pd.DataFrame(np.outer([1, 1, 1, 1, 2], STUDY.truth.iloc[0]), columns=X.columns)
+    model.fit(data)
+    assert_allclose(np.linalg.norm(model.components_, axis=1), 1)
+    assert 0.8 < model.score(data) <= 1
+    assert abs(model.transform(data)).max() < 10 * np.linalg.norm(data)
+
+
+@pytest.mark.parametrize("method", [PMFA, SPMFA, GMF])
+def test_a_network_without_metabolites(method):
+    net = Network(np.zeros((0, 4)), -1, 1)
+    data = np.random.default_rng(0).normal(size=(9, 4))
+    assert_allclose(method(net).fit(data).components_, PCA().fit(data).components_, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (X[:1], {}, "at least 2 samples"),
+        (X * np.nan, {}, "at least 2 samples"),
+        (X[:3], {}, "at most 2"),
+        (X.iloc[:, :2], {}, "at most 2"),
+        (0 * X + 0.1, {}, "constant"),
+        (X * np.inf, {}, "infinite"),
+        (X.iloc[0].to_numpy(), {}, "table"),
+        (X, {"deviations": -X.abs()}, "negative"),
+        (X, {"deviations": X[1:].abs()}, "samples"),
+        (X, {"deviations": X.abs().reset_index(drop=True)}, "samples"),
+        (X, {"deviations": X * np.nan}, "no value"),
+        (X, {"deviations": 0.1}, "table"),
+    ],
+)
+def test_bad_data(model, data, options, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "value"),
+    [
+        (PMFA, "network", "model.xml"),
+        *[(PMFA, "n_components", value) for value in (0, 1.5, "3")],
+        *[(PMFA, "lam", value) for value in (-1, np.nan, np.inf, "best", None, [1, 2])],
+        *[(GMF, "lam_grid", value) for value in ([], [1, -1], 3, ["a"])],
+        (PMFA, "penalty", "l0"),
+        (PMFA, "directional", "no"),
+        (PMFA, "random_state", "seed"),
+        (SPMFA, "l1_bound", 0.5),
+        *[(GMF, "mu", value) for value in (0, -1, "none")],
+        (GMF, "laplacian", "normalised"),
+    ],
+)
+def test_bad_parameters(method, name, value):
+    with pytest.raises(InputError, match=name):
+        method(NET).set_params(**{name: value}).fit(X)
+
+
+def test_an_unfitted_model_says_so(model):
+    with pytest.raises(NotFittedError):
+        model.transform(X)
