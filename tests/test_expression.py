@@ -144,3 +144,13 @@ def test_nesting_limit():
     assert value(nested(MAX_RULE_NESTING), a=1, b=1) == 2
     with pytest.raises(LimitError, match="nest"):
         value(nested(MAX_RULE_NESTING + 1), a=1)
+
+
+def test_a_gap_does_not_pass_for_a_change_when_samples_must_be_comparable():
+    net = Network([[1, 1, 1]], 0, 1, rules=["major or minor", "minor or trace", "minor and absent"])
+    genes = pd.DataFrame(
+        {"major": [90, 90, np.nan], "minor": [10, 10, 10], "trace": [1, 1, np.nan]}
+    )
+    assert map_expression(genes, net).iloc[2].tolist() == [10, 10, 10]
+    X = map_expression(genes, net, comparable=True)
+    np.testing.assert_array_equal(X, [[100, 11, 10], [100, 11, 10], [np.nan, 10, 10]])

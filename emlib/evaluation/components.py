@@ -61,9 +61,12 @@ def trade_off(
 
 
 def leading_reactions(loading: pd.Series, net: Network, count: int = 10) -> pd.DataFrame:
-    """The reactions with the largest loadings in one component, with their names."""
+    """The reactions with the largest loadings in one component, by name or else by equation."""
     top = loading[loading.abs() > NEGLIGIBLE].sort_values(key=abs, ascending=False).head(count)
-    table = pd.DataFrame({"name": net.names[top.index], "subsystem": net.subsystems[top.index]})
+    names = [
+        net.equation(key) if name == key else name for key, name in net.names[top.index].items()
+    ]
+    table = pd.DataFrame({"name": names, "subsystem": net.subsystems[top.index]})
     return table.loc[:, (table != "").any()].assign(loading=top).rename_axis("reaction")
 
 

@@ -23,7 +23,9 @@ SCALES = ("auto", "linear", *_LOGARITHMS)
 _LARGEST_LOGARITHM = 100  # no abundance, in any unit, has a logarithm of this size
 
 
-def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd.DataFrame:
+def map_expression(
+    genes: pd.DataFrame, net: Network, scale: str = "auto", *, comparable: bool = False
+) -> pd.DataFrame:
     """Give each reaction the value of its gene rule.
 
     A complex is as abundant as its scarcest subunit, so AND takes the minimum. Isoenzymes work
@@ -46,6 +48,10 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
         abundances and is taken as log2. Any other is added as it stands, as in the published
         analysis, with a warning if it looks like logarithms. To act on that likeness, give
         ``scale=guess_scale(genes)``.
+    comparable
+        A gene that only some samples lack can pass for a change in expression. True makes a
+        reaction unmeasured in a sample if the missing genes, at their medians, would move its
+        value by over a fifth. `emlib analyze` does so.
 
     Returns
     -------
@@ -85,11 +91,21 @@ def map_expression(genes: pd.DataFrame, net: Network, scale: str = "auto") -> pd
         gene: level for gene, level in zip(ids, levels, strict=True) if not np.isnan(level).all()
     }
     value_of = {text: _evaluate(rule, level_of) for text, rule in rules.items()}
+    if comparable and np.isnan(levels).any():
+        typical = {
+            gene: np.where(np.isnan(level), np.nanmedian(level), level)
+            for gene, level in level_of.items()
+        }
+        for text, value in value_of.items():
+            if value is not None:
+                moved = abs(_evaluate(rules[text], typical) - value) > 0.2 * value
+                value_of[text] = np.where(moved, np.nan, value)
     found = {key: row for key, text in net.rules.items() if (row := value_of.get(text)) is not None}
     values = np.array(list(found.values()))
     if scale != "linear":
         values = np.log(values + offset) / np.log(base)
     X = pd.DataFrame(values.T, genes.index, pd.Index(list(found), name="reaction"))
+    X = X.dropna(axis=1, how="all")
     X.attrs["scale"] = scale
     return X
 

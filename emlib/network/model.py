@@ -46,6 +46,8 @@ class Network:
     <Network: 2 metabolites, 3 reactions>
     >>> net.reversible.tolist()
     [False, True, False]
+    >>> net.equation("isomerase"), net.equation("export")
+    ('A ⇌ B', 'B →')
     """
 
     def __init__(
@@ -119,6 +121,19 @@ class Network:
     def reversible(self) -> np.ndarray:
         """Which reactions may run both ways."""
         return self.forward & self.backward
+
+    def equation(self, reaction: str) -> str:
+        """One reaction's equation, with the metabolites' names."""
+        place = self.reactions.get_loc(reaction)
+        column = self.stoichiometry[:, [place]].tocoo()
+        names = self.metabolite_names.iloc[column.row]
+        terms = [*zip(names, column.data, strict=True), *self.external.get(reaction, {}).items()]
+        left, right = (
+            " + ".join(f"{abs(n):g} {name}".removeprefix("1 ") for name, n in terms if n * side > 0)
+            for side in (-1, 1)
+        )
+        arrow = "⇌" if self.reversible[place] else "←" if self.backward[place] else "→"
+        return f"{left} {arrow} {right}".strip()
 
     def to_frame(self) -> pd.DataFrame:
         """The stoichiometric matrix, dense and labelled."""

@@ -49,14 +49,24 @@ def sample_scores(
 def _name_points(ax: Axes, points: pd.DataFrame, cloud: np.ndarray) -> None:
     """Name up to twelve points, from the edge of the cloud inwards, where there is room."""
     places = (points.to_numpy() - cloud.mean(axis=0)) / np.ptp(cloud, axis=0).clip(1e-300)
+    texts = [shorten(name, 22) for name in points.index]
+    widths = np.array([0.04 * len(text) for text in texts])  # roughly, as shares of the cloud
     named: list[int] = []
     for index in np.argsort(-np.hypot(*places.T)):
-        crowded = (np.abs(places[named] - places[index]) < (0.3, 0.09)).all(axis=1).any()
-        if len(named) < 12 and not crowded:
+        across, up = np.abs(places[named] - places[index]).T
+        if len(named) < 12 and not any(
+            (across < (widths[named] + widths[index]) / 2) & (up < 0.09)
+        ):
             named.append(index)
-            text, place = shorten(points.index[index], 22), tuple(points.iloc[index])
+            # A long name grows towards the middle, so that it stays inside the axes.
+            side = "center" if widths[index] < 0.3 else "left" if places[index, 0] < 0 else "right"
             label = ax.annotate(
-                text, place, (0, 6), textcoords="offset points", ha="center", size=8
+                texts[index],
+                tuple(points.iloc[index]),
+                (0, 5),
+                textcoords="offset points",
+                ha=side,
+                size=7,
             )
             label.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
 

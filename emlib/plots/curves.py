@@ -59,7 +59,7 @@ def trade_off(
         style = line_style(name, marker="*", markersize=11, linestyle="")
         ax.plot(point["imbalance"] ** 0.5, point[measure], **style)
     first = next(iter(curves.values()))
-    for lam, shift, side in (first.index[0], (0, 7), "right"), (first.index[-1], (7, -7), "left"):
+    for lam, shift, side in (first.index[0], (0, 7), "center"), (first.index[-1], (7, -7), "left"):
         place = first.loc[lam, "imbalance"] ** 0.5, first.loc[lam, measure]
         ax.annotate(
             f"λ = {rounded(lam)}", place, shift, textcoords="offset points", ha=side, size=8

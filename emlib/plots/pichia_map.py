@@ -51,7 +51,7 @@ def pichia_map(
     """The network, with a mode or a component drawn on it in the method's colour.
 
     An arrow's width shows the size of the flux, and its head the direction. An irreversible
-    reaction that runs backwards is dotted, in wine red. Fluxes below 1% of the largest are grey.
+    reaction that runs backwards is dotted, in wine red. Fluxes below 2% of the largest are grey.
     """
     ax, net = axes(ax), pichia_network()
     places = _INSIDE | _OUTSIDE
@@ -63,8 +63,13 @@ def pichia_map(
         share = shares.get(reaction, 0.0)
         style: dict[str, Any] = {"color": GREY if flux is None else PALE, "lw": 0.8}
         style["arrowstyle"] = "<|-|>" if reversible else "-|>"
-        if abs(share) >= 0.01:
-            style = {"color": colour, "lw": 0.8 + 3 * abs(share), "zorder": 2, "joinstyle": "miter"}
+        if abs(share) >= 0.02:
+            style = {
+                "color": colour,
+                "lw": 0.5 + 3.3 * abs(share),
+                "zorder": 2,
+                "joinstyle": "miter",
+            }
             style["arrowstyle"] = "-|>" if share > 0 else "<|-"
             if share < 0 and not reversible:
                 style |= {"color": GROUPS[4], "linestyle": (0, (1, 0.7)), "capstyle": "butt"}

@@ -78,11 +78,16 @@ def load_experiment(
 def _to_reactions(genes: pd.DataFrame, net: Network, scale: str, notes: list[str]) -> pd.DataFrame:
     how = "as you said" if scale != "auto" else "judging by the values (`--scale` overrides that)"
     scale = emlib.guess_scale(genes) if scale == "auto" else scale
-    X = emlib.map_expression(genes, net, scale)
+    X = emlib.map_expression(genes, net, scale, comparable=True)
     notes.append(
         f"Expression is on a **{scale}** scale, {how}. Gene rules take the minimum for AND and "
         "add the amounts for OR. A missing gene is left out of its rule."
     )
+    if genes.isna().any(axis=None):
+        notes.append(
+            "Some genes have empty cells. Where such a gap would pass for a change in a "
+            "reaction's expression, the reaction counts as unmeasured in that sample."
+        )
     if scale != "linear":
         return X
     # Otherwise the few most abundant enzymes would be the whole of the variance.
