@@ -82,13 +82,14 @@ def _climb(
     project(start, scale, signs, bound, np.float64(0), z)
     variance = _add_gradient(A, z, w)
     multiplier, threshold = variance, np.float64(0)  # Lagrange's, for ‖z‖₂ = 1 and ‖z‖₁ ≤ bound
-    best_value, damping = -1e300, 1.0
+    best_value, damping, softest = -1e300, 1.0, 0.0
     distance = last = earlier = gap = 1e300
 
     for turn in range(effort.rounds):
         # The softest spring must outweigh the curvature of the constraints, which are not convex.
-        softest = max(multiplier, -3 * multiplier, 2 * threshold * bound, 0.3 * variance)
-        softest = damping * max(softest, NEGLIGIBLE)
+        # It softens only slowly, or it would swing with the multipliers and keep them swinging.
+        curvature = max(multiplier, -3 * multiplier, 2 * threshold * bound, 0.3 * variance)
+        softest = max(damping * max(curvature, NEGLIGIBLE), 0.9 * softest if turn > 3 else 0)
         for j in range(n):
             spring[j], before[j] = softest * stiffness[j] * (heft[j] if z[j] == 0 else 1), z[j]
         for i in range(m):
@@ -131,7 +132,7 @@ def _climb(
         gap = abs(value - promised) / size
         if distance < effort.distance and gap < effort.gap:
             return Climb(z, promised, 0.0) if promised > rival.value else rival
-        if distance < 0.2 and promised + distance * size < rival.value:
+        if distance < 0.2 and promised + distance * max(size, softest) < rival.value:
             return rival
         if overlap > 0.999 and distance < 0.2 and rival.shortfall == 0:
             return rival
