@@ -82,8 +82,8 @@ def _climb(
     project(start, scale, signs, bound, np.float64(0), z)
     variance = _add_gradient(A, z, w)
     multiplier, threshold = variance, np.float64(0)  # Lagrange's, for ‖z‖₂ = 1 and ‖z‖₁ ≤ bound
-    best_value, damping, softest = -1e300, 1.0, 0.0
-    distance = last = earlier = gap = 1e300
+    best_value, damping, softest, last_gain = -1e300, 1.0, 0.0, 0
+    distance = last = earlier = shortfall = 1e300
 
     for turn in range(effort.rounds):
         # The softest spring must outweigh the curvature of the constraints, which are not convex.
@@ -126,19 +126,21 @@ def _climb(
             overlap += z[j] * rival.w[j]
             stiffness[j] = _stiffen(stiffness[j], z[j], 1e6)
             best[j] = z[j] if value > best_value else best[j]
-        best_value = max(value, best_value)
         earlier, last, distance = last, distance, np.sqrt(apart + moved)
         size = max(variance, abs(promised), NEGLIGIBLE)
         gap = abs(value - promised) / size
+        if value > best_value:
+            best_value, shortfall, last_gain = value, max(distance, gap), turn
         if distance < effort.distance and gap < effort.gap:
             return Climb(z, promised, 0.0) if promised > rival.value else rival
         if distance < 0.2 and promised + distance * max(size, softest) < rival.value:
             return rival
         if overlap > 0.999 and distance < 0.2 and rival.shortfall == 0:
             return rival
-        if turn > 5 and distance > earlier and apart > 0.1 * moved:
-            damping *= 1.5  # the copies are circling each other
-    return Climb(best, best_value, max(distance, gap)) if best_value > rival.value else rival
+        # Damp the copies if they circle each other, or swing together about the optimum.
+        if distance > earlier and (turn > 5 and apart > 0.1 * moved or turn > last_gain + 10):
+            damping, last_gain = damping * 1.5, turn
+    return Climb(best, best_value, shortfall) if best_value > rival.value else rival
 
 
 @helper

@@ -45,11 +45,15 @@ class Factorisation:
         U = np.tile(U, (len(lams), 1, 1))
         d = np.tile(np.maximum(singular / top - mu, FAINT), (len(lams), 1))
         W = np.zeros((len(lams), count, len(self.measured)))
-        going = np.arange(len(lams))
-        for _ in range(2000 if thorough else 30):
-            before = U[going], d[going]
-            W[going], U[going], d[going] = self._step(X, *before, lams[going], mu)
-            going = going[_change(*before, U[going], d[going]) > (1e-7 if thorough else 1e-2)]
+        going, last = np.arange(len(lams)), U.copy()
+        for turn in range(2000 if thorough else 30):
+            W[going], new_U, new_d = self._step(X, U[going], d[going], lams[going], mu)
+            turned = np.linalg.norm(_outside(new_U, U[going]), axis=1)
+            change = np.maximum(turned, abs(new_d - d[going]) / (new_d + 0.01)).max(axis=1)
+            # Nesterov's momentum, for when the last factor is barely stronger than the next.
+            ahead = new_U + turn / (turn + 10) * _outside(new_U, last[going])
+            U[going], last[going], d[going] = np.linalg.qr(ahead)[0], new_U, new_d
+            going = going[change > (1e-7 if thorough else 1e-2)]
             if not len(going):
                 break
         if thorough and len(going):
@@ -76,10 +80,9 @@ class Factorisation:
         return W, U, np.maximum(strengths / np.sqrt(mu), FAINT)
 
 
-def _change(U: np.ndarray, d: np.ndarray, new_U: np.ndarray, new_d: np.ndarray) -> np.ndarray:
-    """How far the factors turned out of their span, or changed in strength."""
-    turned = np.linalg.norm(new_U - U @ (U.mT @ new_U), axis=1)
-    return np.maximum(turned, abs(new_d - d) / (new_d + 0.01)).max(axis=1)
+def _outside(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The part of each column that lies outside the span of an orthonormal basis."""
+    return vectors - basis @ (basis.mT @ vectors)
 
 
 @kernel
