@@ -99,7 +99,7 @@ def bars(values: pd.Series, method: str = "", ax: Axes | None = None, **labels: 
     ax = axes(ax)
     drawn = ax.barh(range(len(values)), values, color=line_style(method)["color"])
     ax.bar_label(drawn, fmt="{:.2f}", padding=2, size=7)
-    ax.margins(x=0.22)
+    ax.margins(x=0.3)
     ax.set_yticks(range(len(values)), [shorten(name) for name in values.index], size=8)
     ax.axvline(0, color=INK, linewidth=0.8)
     return finish(ax, labels, ylim=(len(values) - 0.4, -0.6))
