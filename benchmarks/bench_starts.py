@@ -55,10 +55,11 @@ def _rows(method, bound):
                 if found := np.isfinite(peer.value[0]):
                     break
             theirs = f"{peer.value[0]:.7g}" if found else "no feasible point"
+            value = _reference(*settings, ball).objective(ours.value)
             yield Row(
                 f"{method}, {penalty}, λ = {lam}, one start, the yeast genome",
                 ours,
-                f"objective {_reference(*settings, ball).objective(ours.value):.7g} against {theirs}",
+                f"objective {value:.7g} against {theirs}",
                 f"cvxpy, {'ball' if ball else 'box'}",
                 peer,
             )

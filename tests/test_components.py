@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import decomposition
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -13,7 +14,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from emlib import GMF, PCA, PMFA, SPMFA, InputError, Network, explained_variance
+from emlib import GMF, PCA, PMFA, SPMFA, InputError, LimitError, Network, explained_variance
 from emlib.datasets import load_pichia, load_saccharomyces
 
 STUDY = load_pichia(noise=0.05)
@@ -68,7 +69,7 @@ def test_reconstruction_is_least_squares_on_the_measured_cells(model):
 
 
 def test_fits_repeat_pickle_and_leave_their_input_alone(model):
-    data, deviations = X.mask(X > X.stack().quantile(0.98)), 0.1 * X.abs()
+    data, deviations = X.mask(X.stack().quantile(0.98) < X), 0.1 * X.abs()
     copies = data.copy(), deviations.copy()
     first = clone(model).fit(data, deviations=deviations)
     second = pickle.loads(pickle.dumps(model.fit(data, deviations=deviations)))
@@ -199,3 +200,12 @@ def test_bad_parameters(method, name, value):
 def test_an_unfitted_model_says_so(model):
     with pytest.raises(NotFittedError):
         model.transform(X)
+
+
+@pytest.mark.parametrize("method", [PMFA, GMF])
+@pytest.mark.parametrize("shape", [(3000, 3, 1.0), (4000, 8000, 0.002)])
+def test_a_network_too_dense_to_factorise_is_refused(method, shape):
+    rows, columns, density = shape
+    net = Network(sparse.random_array((rows, columns), density=density, rng=0), 0, 1)
+    with pytest.raises(LimitError, match="densely linked"):
+        method(net, 1).fit(np.eye(3, columns))

@@ -79,9 +79,10 @@ def _climb(
     y, slack, row_stiffness = np.zeros(m), np.zeros(m), np.ones(m)
     imbalance, price = np.zeros(m), np.zeros(m)  # the copy of Sw and its dual; zero under l2
     before, best = np.zeros(n), np.zeros(n)
-    project(start, scale, signs, bound, np.float64(0), z)
+    project(start, scale, signs, bound, 0.0, z)
     variance = _add_gradient(A, z, w)
-    multiplier, threshold = variance, np.float64(0)  # Lagrange's, for ‖z‖₂ = 1 and ‖z‖₁ ≤ bound
+    # Lagrange's multipliers for ‖z‖₂ = 1 and ‖z‖₁ ≤ bound.
+    multiplier, threshold = variance, 0.0
     best_value, damping, softest, last_gain = -1e300, 1.0, 0.0, 0
     distance = last = earlier = shortfall = 1e300
 
@@ -138,7 +139,7 @@ def _climb(
         if overlap > 0.999 and distance < 0.2 and rival.shortfall == 0:
             return rival
         # Damp the copies if they circle each other, or swing together about the optimum.
-        if distance > earlier and (turn > 5 and apart > 0.1 * moved or turn > last_gain + 10):
+        if distance > earlier and ((turn > 5 and apart > 0.1 * moved) or turn > last_gain + 10):
             damping, last_gain = damping * 1.5, turn
     return Climb(best, best_value, shortfall) if best_value > rival.value else rival
 

@@ -65,7 +65,7 @@ def certify(model: PMFA, X: Any, deviations: Any = None) -> pd.DataFrame:
     if (measured != model.measured_).any():
         raise InputError("X does not measure the reactions that the model was fitted to.")
     forward, backward = model._signs()
-    direction = np.where(forward, forward, backward)
+    direction = np.where(forward != 0, forward, backward)
     usable = direction != 0
     one_way = (forward * backward == 0)[usable]
     S = model.network.stoichiometry.toarray()
@@ -73,7 +73,7 @@ def certify(model: PMFA, X: Any, deviations: Any = None) -> pd.DataFrame:
     roots = model._deflated(centre(samples, count)[0], model.components_)
     for root, w in zip(roots, model.components_, strict=True):
         A = -model.lam_ * S.T @ S
-        A[np.ix_(measured, measured)] += root.T @ root
+        A[np.outer(measured, measured)] += (root.T @ root).ravel()
         objective = w @ A @ w
         A = (A * np.outer(direction, direction))[np.ix_(usable, usable)]
         unit = max(np.vdot(root, root), abs(objective)) or 1.0
@@ -106,4 +106,4 @@ def _multipliers(A: np.ndarray, one_way: np.ndarray) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
         cp.Problem(cp.Minimize(level), [slack >> 0]).solve(cp.SCS, eps=1e-9, max_iters=8000)
-    return np.zeros_like(A) if N.value is None else N.value
+    return np.zeros_like(A) if N.value is None else np.asarray(N.value)

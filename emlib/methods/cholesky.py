@@ -6,25 +6,35 @@ not depend on the diagonals. So the pattern is analysed once, and each factorisa
 alone, which compiled solvers can call.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 from scipy import sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import spilu
 
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
-kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+from emlib.errors import LimitError
+
+MAX_WORK = 1e9  # multiplications in one factorisation; Human-GEM takes 1.4e7
+
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+kernel = njit(cache=True, nogil=True, **_OPTIONS)
 # A helper compiles faster, as a part of the kernels that call it. From Python it runs uncompiled.
-helper = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
+# numba's cache watches only a kernel's own file: after editing a helper, delete __pycache__.
+helper = register_jitable(**_OPTIONS)
 
 
 class Lines(NamedTuple):
     """The rows or the columns of a sparse matrix. Unsigned indices compile to faster loops."""
 
     start: np.ndarray
-    index: np.ndarray
+    at: np.ndarray  # where along its line each value lies
     value: np.ndarray
 
 
@@ -50,19 +60,43 @@ def analyse(S: sparse.csr_array) -> Pattern:
     if S.shape[0] == 0:
         S = sparse.csr_array((1, S.shape[1]))
     used = (S != 0).astype(float)
-    links = used @ used.T
-    # No entry of an M-matrix cancels in elimination, so its factor shows the whole pattern.
-    model = sparse.diags_array(links.sum(axis=1) + 1e-6) - links
-    lu = splu(model.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    # The last columns take most of the work. Those that are half full are quicker when full.
-    left = np.arange(len(lu.perm_c), 0, -1)
-    tail = left[np.diff(lu.L.indptr) > left / 2].max()
-    full = sparse.block_diag([sparse.eye_array(len(left) - tail), np.tri(tail)])
-    lower = sparse.csc_array(sparse.tril(abs(lu.L) + full, -1))
-    lower.sort_indices()
-    lower.data = np.arange(lower.nnz, dtype=np.uint32)
-    S = S[np.argsort(lu.perm_c)]
+    _check_work(used.sum(axis=0).max() ** 3 / 6)
+    links = sparse.csc_array(used @ used.T + sparse.eye_array(S.shape[0]))
+    # scipy offers its minimum-degree ordering only with a factorisation, so ask for an empty one.
+    empty = spilu(links, 1, 1, None, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    order = np.argsort(empty.perm_c)
+    lower = _fill(sparse.csc_array(sparse.tril(links[order][:, order], -1)))
+    S = S[order]
     return Pattern(*(_lines(matrix) for matrix in (S, S.tocsc(), lower.tocsr(), lower)))
+
+
+def _fill(links: sparse.csc_array) -> sparse.csc_array:
+    """The factor's pattern below the diagonal, with each entry's position as its value."""
+    size, work = links.shape[0], 0.0
+    linked = [set(links.indices[start:end].tolist()) for start, end in pairwise(links.indptr)]
+    columns: list[np.ndarray] = []
+    for i, below in enumerate(linked):
+        if len(below) > (size - i) / 2:
+            # The last columns take most of the work. Once half full, they are quicker when full.
+            _check_work(work + (size - i) ** 3 / 6)
+            columns += [np.arange(j + 1, size) for j in range(i, size)]
+            break
+        _check_work(work := work + len(below) ** 2 / 2)
+        columns.append(np.array(sorted(below), int))
+        if below:  # eliminating a metabolite hands its links to the first of them
+            linked[columns[-1][0]].update(columns[-1][1:].tolist())
+        below.clear()
+    start = np.cumsum([0, *map(len, columns)])
+    positions = np.arange(start[-1], dtype=np.uint32)
+    return sparse.csc_array((positions, np.concatenate(columns), start), links.shape)
+
+
+def _check_work(work: float) -> None:
+    if work > MAX_WORK:
+        raise LimitError(
+            "The network's metabolites are too densely linked: "
+            f"each step would take over {MAX_WORK:.0e} multiplications."
+        )
 
 
 def _lines(matrix: sparse.csr_array | sparse.csc_array) -> Lines:
@@ -73,31 +107,31 @@ def _lines(matrix: sparse.csr_array | sparse.csc_array) -> Lines:
 def factorise(pattern: Pattern, a: np.ndarray, e: np.ndarray) -> Factor:
     """Factorise S diag(1/a) Sᵀ + diag(e), which must be definite, a column at a time."""
     rows, columns, across, down = pattern
-    lower, pivots, inverse = np.empty(len(down.index)), np.empty(len(e)), np.empty(len(a))
+    lower, pivots, inverse = np.empty(len(down.at)), np.empty(len(e)), np.empty(len(a))
     for j in range(len(a)):
         inverse[j] = 1 / a[j]
     work = np.zeros(len(e))
     for i in range(len(e)):
         for p in range(rows.start[i], rows.start[i + 1]):
-            j = rows.index[p]
+            j = rows.at[p]
             scale = rows.value[p] * inverse[j]
             for q in range(columns.start[j], columns.start[j + 1]):
-                work[columns.index[q]] += scale * columns.value[q]
+                work[columns.at[q]] += scale * columns.value[q]
         # Conserved moieties make rows of S dependent. Their pivots must stay above the rounding.
         least = 1e-14 * work[i]
         for p in range(across.start[i], across.start[i + 1]):
-            k, first = across.index[p], across.value[p]
+            k, first = across.at[p], across.value[p]
             scale, end = lower[first] * pivots[k], down.start[k + 1]
             if end - first == len(e) - i:  # a full column, which the processor takes in strides
                 for q in range(np.uint64(end - first)):
                     work[np.uint64(i) + q] -= scale * lower[first + q]
             else:
                 for q in range(first, end):
-                    work[down.index[q]] -= scale * lower[q]
+                    work[down.at[q]] -= scale * lower[q]
         pivots[i] = (max(work[i], least) if e[i] > 0 else work[i]) + e[i]
         for p in range(down.start[i], down.start[i + 1]):
-            lower[p] = work[down.index[p]] / pivots[i]
-            work[down.index[p]] = 0.0
+            lower[p] = work[down.at[p]] / pivots[i]
+            work[down.at[p]] = 0.0
     return Factor(lower, pivots, inverse)
 
 
@@ -113,11 +147,11 @@ def solve(pattern: Pattern, factor: Factor, w: np.ndarray, y: np.ndarray) -> Non
     for i in range(len(y)):
         known = y[i]
         for p in range(down.start[i], down.start[i + 1]):
-            y[down.index[p]] -= lower[p] * known
+            y[down.at[p]] -= lower[p] * known
     for i in range(len(y) - 1, -1, -1):
         total = y[i] / pivots[i]
         for p in range(down.start[i], down.start[i + 1]):
-            total -= lower[p] * y[down.index[p]]
+            total -= lower[p] * y[down.at[p]]
         y[i] = total
     for j in range(len(w)):
         w[j] -= dot(columns, j, y) * inverse[j]
@@ -128,5 +162,5 @@ def dot(lines: Lines, line: int, vector: np.ndarray) -> float:
     """One row or column, times a vector."""
     total = 0.0
     for p in range(lines.start[line], lines.start[line + 1]):
-        total += lines.value[p] * vector[lines.index[p]]
+        total += lines.value[p] * vector[lines.at[p]]
     return total

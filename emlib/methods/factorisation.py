@@ -46,17 +46,17 @@ class Factorisation:
         d = np.tile(np.maximum(singular / top - mu, FAINT), (len(lams), 1))
         W = np.zeros((len(lams), count, len(self.measured)))
         going, last = np.arange(len(lams)), U.copy()
-        for turn in range(2000 if thorough else 30):
+        for turn in range(500 if thorough else 30):
             W[going], new_U, new_d = self._step(X, U[going], d[going], lams[going], mu)
             turned = np.linalg.norm(_outside(new_U, U[going]), axis=1)
             change = np.maximum(turned, abs(new_d - d[going]) / (new_d + 0.01)).max(axis=1)
             # Nesterov's momentum, for when the last factor is barely stronger than the next.
-            ahead = new_U + turn / (turn + 10) * _outside(new_U, last[going])
+            ahead = new_U + min(turn / (turn + 10), 0.9) * _outside(new_U, last[going])
             U[going], last[going], d[going] = np.linalg.qr(ahead)[0], new_U, new_d
             going = going[change > (1e-7 if thorough else 1e-2)]
             if not len(going):
                 break
-        if thorough and len(going):
+        if thorough and change.max() > 1e-4:
             warnings.warn("GMF did not converge.", ConvergenceWarning, stacklevel=2)
         # The measured reactions alone set the rotation: only they can tell the samples apart.
         W = np.linalg.svd(W[..., self.measured], full_matrices=False)[0].mT @ W

@@ -51,11 +51,13 @@ class GMF(Penalised):
 
     Examples
     --------
+    What is taken up and does not leave to the left must leave to the right.
+
     >>> import pandas as pd
-    >>> net = Network.from_equations(["uptake: -> A", "step: A -> B", "export: B ->"])
-    >>> X = pd.DataFrame({"uptake": [1.0, 2.0, 4.0], "export": [1.1, 1.9, 4.0]})
+    >>> net = Network.from_equations(["uptake: -> A", "left: A ->", "right: A ->"])
+    >>> X = pd.DataFrame({"uptake": [3.0, 6.0, 9.0], "left": [1.0, 2.0, 3.0]})
     >>> GMF(net, n_components=1, lam=1000).fit(X).loadings_.round(2).to_dict("records")
-    [{'uptake': 0.58, 'step': 0.58, 'export': 0.58}]
+    [{'uptake': 0.8, 'left': 0.27, 'right': 0.53}]
     """
 
     def __init__(

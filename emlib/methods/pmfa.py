@@ -30,7 +30,8 @@ class PMFA(Penalised):
 
     The problem is not convex. Each component is the best of 54 local searches, or of 9 on a
     network of more than 500 reactions. On a small network, `certify` bounds what any search could
-    still gain.
+    still gain. Time depends on how densely reactions link the metabolites: a network that needs
+    70 times the work of Human-GEM raises `LimitError`.
 
     Parameters
     ----------

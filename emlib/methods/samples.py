@@ -35,8 +35,8 @@ def weigh(values: np.ndarray, deviations: np.ndarray | None = None) -> Samples:
     if not noise.count():
         raise InputError("deviations holds no value for any measured cell.")
     typical = np.ma.median(noise)
-    noise = np.where(noise.mask, np.ma.median(noise, axis=0).filled(typical), noise.data)
-    weights = present / (noise + typical + 0.01 * np.nanvar(values, axis=0).mean())
+    known = np.where(noise.mask, np.ma.median(noise, axis=0).filled(typical), noise.data)
+    weights = present / (known + typical + 0.01 * np.nanvar(values, axis=0).mean())
     return Samples(values, weights / weights.max())
 
 

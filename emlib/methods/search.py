@@ -31,9 +31,8 @@ class Search:
     ) -> None:
         self.order, self.seed = np.argsort(~measured, kind="stable"), seed
         pattern = analyse(S[:, self.order])
-        squares = sparse.csr_array(
-            pattern.rows[::-1], (len(pattern.rows.start) - 1, len(measured))
-        ).power(2)
+        shape = len(pattern.rows.start) - 1, len(measured)
+        squares = sparse.csr_array(pattern.rows[::-1], shape).power(2)
         self.problem = Problem(
             pattern,
             squares.sum(axis=1) + 1e-12,
@@ -81,7 +80,7 @@ class Search:
             return starts
         singles, mixes, anything = np.zeros((3, 16 if small else 1, len(self.order)))
         forward, backward = self.problem.signs[:, :measured]
-        direction = np.where(forward, forward, backward)
+        direction = np.where(forward != 0, forward, backward)
         widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[: len(singles)]
         singles[np.arange(len(widest)), widest] = direction[widest]
         mixes[:, :measured] = rng.normal(size=(len(mixes), rows)) @ A

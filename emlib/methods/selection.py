@@ -86,8 +86,8 @@ def cross_validate(
         return left / np.maximum(np.nansum(weights * centred**2, axis=-1), 1e-300)
 
     # NUMBA_NUM_THREADS is the number of cores, unless the user or a joblib worker lowers it.
-    threads = 1 if len(measured) <= SMALL else min(numba.config.NUMBA_NUM_THREADS, 3)
-    with ThreadPoolExecutor(threads) as pool:
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    with ThreadPoolExecutor(1 if len(measured) <= SMALL else min(cores, 3)) as pool:
         shares = np.hstack(list(pool.map(fold, held_out(len(samples.values)))))
     spread = shares.std(axis=1, ddof=1) / np.sqrt(shares.shape[1])
     table = {"error": shares.mean(axis=1), "standard_error": spread}
