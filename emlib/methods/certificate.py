@@ -65,7 +65,7 @@ def certify(model: PMFA, X: Any, deviations: Any = None) -> pd.DataFrame:
     if (measured != model.measured_).any():
         raise InputError("X does not measure the reactions that the model was fitted to.")
     forward, backward = model._signs()
-    direction = np.where(forward != 0, forward, backward)
+    direction = np.sign(2 * forward + backward)  # forward, where both ways are open
     usable = direction != 0
     one_way = (forward * backward == 0)[usable]
     S = model.network.stoichiometry.toarray()

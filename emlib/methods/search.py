@@ -80,7 +80,7 @@ class Search:
             return starts
         singles, mixes, anything = np.zeros((3, 16 if small else 1, len(self.order)))
         forward, backward = self.problem.signs[:, :measured]
-        direction = np.where(forward != 0, forward, backward)
+        direction = np.sign(2 * forward + backward)  # forward, where both ways are open
         widest = np.argsort(-(A * A).sum(axis=0) * abs(direction), kind="stable")[: len(singles)]
         singles[np.arange(len(widest)), widest] = direction[widest]
         mixes[:, :measured] = rng.normal(size=(len(mixes), rows)) @ A
