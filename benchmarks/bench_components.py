@@ -1,14 +1,13 @@
 """Whole fits of PMFA, SPMFA and GMF against their peers, cross-validation, and certificates."""
 
 from functools import partial
-from importlib.resources import files
 
 import numpy as np
 from sklearn.base import clone
 
 import emlib
 from benchmarks.harness import Row, data_folder, measure
-from emlib.datasets import load_genome, load_pichia, load_saccharomyces
+from emlib.datasets import bundled_model, load_genome, load_pichia, load_saccharomyces
 from emlib.methods.selection import choose
 
 PAPERS_STARTS = 100
@@ -157,7 +156,7 @@ def _certificate(name, network, X):
 
 
 def certificates():
-    core = emlib.read_network(str(files("cobra") / "data" / "textbook.xml.gz"))
+    core = emlib.read_network(bundled_model("textbook"))
     rng = np.random.default_rng(7)
     yield _certificate("e_coli_core", core, rng.normal(size=(20, 4)) @ rng.normal(size=(4, 95)))
     for name, study in [

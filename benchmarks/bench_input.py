@@ -3,7 +3,6 @@
 import ast
 import logging
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,10 @@ import pandas as pd
 
 import emlib
 from benchmarks.harness import Row, data_folder, measure
+from emlib.datasets import bundled_model
 from emlib.io.export import write_table
 from emlib.io.tables import read_modes
 from emlib.network.rules import genes_in
-
-BUNDLED = Path(find_spec("cobra").origin).parent / "data"
 
 
 def human_model():
@@ -61,10 +59,10 @@ def models():
         quality = agreement(ours, peer, f"the same {ours.value[1]:,} reactions")
         return Row(f"read {path.name}", ours, quality, "cobra", peer)
 
-    yield row(BUNDLED / "textbook.xml.gz")
-    yield row(BUNDLED / "iJO1366.xml.gz")
+    yield row(bundled_model("textbook"))
+    yield row(bundled_model("iJO1366"))
     with tempfile.TemporaryDirectory() as folder:
-        model = cobra_model(BUNDLED / "iJO1366.xml.gz")
+        model = cobra_model(bundled_model("iJO1366"))
         cobra.io.save_json_model(model, path := Path(folder, "iJO1366.json"))
         yield row(path)
     yield row(data_folder("EMLIB_USER_DATA") / "ishii" / "iAF1260.xml")
@@ -96,8 +94,8 @@ def gene_rules():
         against = "cobra's parser, then numpy"
         return Row(work, ours, agreement(ours, peer, "the same values"), against, peer)
 
-    yield row(BUNDLED / "textbook.xml.gz", 10)
-    yield row(BUNDLED / "iJO1366.xml.gz", 100)
+    yield row(bundled_model("textbook"), 10)
+    yield row(bundled_model("iJO1366"), 100)
     yield row(human_model(), 1000)
 
 
@@ -139,7 +137,7 @@ def save_modes(folder, ours):
 
 
 def load_modes(folder, ours):
-    net = emlib.read_network(BUNDLED / "textbook.xml.gz")
+    net = emlib.read_network(bundled_model("textbook"))
     path = folder / "modes.csv"
     if ours:
         return lambda: read_modes(path, net).to_numpy().sum()
@@ -147,7 +145,7 @@ def load_modes(folder, ours):
 
 
 def mode_files():
-    modes = emlib.elementary_modes(emlib.read_network(BUNDLED / "textbook.xml.gz"))
+    modes = emlib.elementary_modes(emlib.read_network(bundled_model("textbook")))
     size = f"{len(modes):,} modes × {modes.shape[1]} reactions"
     with tempfile.TemporaryDirectory() as name:
         modes.to_pickle((folder := Path(name)) / "modes.pickle")
@@ -172,7 +170,7 @@ def cobra_blocked(path):
 
 
 def input_check():
-    for path in (BUNDLED / "textbook.xml.gz", BUNDLED / "iJO1366.xml.gz"):
+    for path in (bundled_model("textbook"), bundled_model("iJO1366")):
         ours, peer = measure(run_check, path, 30), measure(cobra_blocked, path)
         work = f"every input check: {path.name.split('.')[0]} × 30 samples"
         quality = f"{ours.value} blocked reactions; cobra finds {peer.value}"

@@ -1,7 +1,6 @@
 """PEMA and ModeActivity, from 98 modes to 100,274."""
 
 import tempfile
-from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 
@@ -13,10 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 import emlib
 from benchmarks.harness import Row, data_folder, measure
-from emlib.datasets import add_noise, load_pichia, load_saccharomyces
+from emlib.datasets import add_noise, bundled_model, load_pichia, load_saccharomyces
 from emlib.datasets.pichia import mix_modes
-
-TEXTBOOK = Path(find_spec("cobra").origin).parent / "data" / "textbook.xml.gz"
 
 
 def load(modes):
@@ -150,7 +147,7 @@ def activity_saccharomyces():
 
 def enumerate_core(path):
     def work():
-        modes = emlib.elementary_modes(emlib.read_network(TEXTBOOK))
+        modes = emlib.elementary_modes(emlib.read_network(bundled_model("textbook")))
         modes.to_pickle(path)
         return len(modes), simulate(modes, 30, 10, 0.02, seed=1)
 

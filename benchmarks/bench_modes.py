@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from shutil import which
 
 import numpy as np
@@ -16,8 +15,7 @@ import numpy as np
 import emlib
 from benchmarks.harness import Row, UnavailableError, measure
 from emlib import LimitError, Network
-
-BUNDLED = Path(find_spec("cobra").origin).with_name("data")  # importing cobra would count as memory
+from emlib.datasets import bundled_model
 
 
 def random_network(metabolites: int, reactions: int, seed: int, reversible: float) -> Network:
@@ -71,7 +69,7 @@ def modes_pichia() -> Iterator[Row]:
 
 
 def modes_e_coli_core() -> Iterator[Row]:
-    net = emlib.read_network(BUNDLED / "textbook.xml.gz")
+    net = emlib.read_network(bundled_model("textbook"))
     yield _compare("e_coli_core", net)
     net.lower[net.reactions.isin(["EX_ac_e", "EX_succ_e"])] = -10
     yield _compare("e_coli_core with acetate and succinate uptake", net)
@@ -100,7 +98,7 @@ def _refusal(net: Network) -> Callable[[], str]:
 
 def modes_refused() -> Iterator[Row]:
     for name, net in [
-        ("iJO1366", emlib.read_network(BUNDLED / "iJO1366.xml.gz")),
+        ("iJO1366", emlib.read_network(bundled_model("iJO1366"))),
         ("random 60 × 120", random_network(60, 120, 100, 0.3)),
         ("random 400 × 800", random_network(400, 800, 100, 0.3)),
     ]:

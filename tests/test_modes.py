@@ -13,7 +13,7 @@ from scipy.linalg import null_space
 
 from emlib import InputError, LimitError, Network, elementary_modes, read_network
 from emlib.datasets import load_pichia, load_saccharomyces, pichia_network
-from emlib.network import adjacency, budget
+from emlib.network.enumeration import adjacency, budget
 
 BUNDLED = files("cobra") / "data"
 

@@ -1,14 +1,12 @@
 """Cross-validated λ, and what the defaults find in real data."""
 
-from importlib.resources import files
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from emlib import GMF, PMFA, SPMFA, InputError, read_network, read_table
-from emlib.datasets import load_pichia
+from emlib.datasets import bundled_model, load_pichia
 from emlib.methods.selection import choose, held_out
 
 STUDY = load_pichia(noise=0.1)
@@ -71,7 +69,7 @@ def test_ishii_follows_growth_along_a_route(user_data):
 
 
 def test_gerosa_separates_sugars_from_acids(user_data):
-    net = read_network(str(files("cobra") / "data" / "iJO1366.xml.gz"))
+    net = read_network(bundled_model("iJO1366"))
     fluxes = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015.csv", net)
     deviations = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015_deviations.csv", net)
     for model in (PMFA(net), GMF(net)):

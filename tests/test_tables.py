@@ -1,7 +1,6 @@
 import csv
 import gzip
 import io
-from importlib.resources import files
 
 import numpy as np
 import openpyxl
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.io import loadmat
 
 from emlib import InputError, LimitError, Network, map_expression, read_network, read_table
+from emlib.datasets import bundled_model
 from emlib.io import grid, workbook
 from emlib.io.export import write_table
 from emlib.io.tables import read_deviations, read_modes, read_samples
@@ -346,7 +346,7 @@ def test_limit_on_an_unpacked_workbook(save, monkeypatch):
 )
 def test_real_tables_read_as_in_pandas(user_data, model, shapes):
     folder, name = model.split("/")
-    net = read_network(user_data / model if name else files("cobra") / "data" / "iJO1366.xml.gz")
+    net = read_network(user_data / model if name else bundled_model("iJO1366"))
     for pattern, shape in shapes.items():
         (path,) = (user_data / folder).glob(pattern)
         table = read_table(path, net)

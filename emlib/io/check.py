@@ -10,7 +10,7 @@ import pandas as pd
 
 from emlib.errors import InputError, examples
 from emlib.io.balance import blocked_reactions, doubtful_signs, residuals
-from emlib.network.align import align
+from emlib.network.align import align, align_deviations
 from emlib.network.model import Network
 
 IMBALANCE = 0.05  # as a share of the flux through a metabolite, or through all of them
@@ -112,7 +112,9 @@ def check_input(
             raise InputError("X holds no values.")
         findings += _coverage(check, data)
         if kind == "flux":
-            spread = _spread(deviations, data)
+            spread = np.zeros(data.shape)
+            if deviations is not None:
+                spread = np.nan_to_num(align_deviations(deviations, X, net.reactions))
             sizes = data.abs().fillna(0).to_numpy()
             noise = np.maximum(3 * spread, _ROUNDING * sizes.max(axis=1, keepdims=True))
             active = (sizes > noise).any(axis=0)
@@ -127,15 +129,6 @@ def check_input(
 
 def _count(items: Any, noun: str) -> str:
     return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
-
-
-def _spread(deviations: Any, data: pd.DataFrame) -> np.ndarray:
-    if deviations is None:
-        return np.zeros(data.shape)
-    spread = align(deviations, data.columns, "deviations")
-    if len(spread) != len(data):
-        raise InputError(f"There are {len(data)} samples, but deviations for {len(spread)}.")
-    return np.nan_to_num(spread)
 
 
 def _coverage(check: InputCheck, data: pd.DataFrame) -> Iterator[Finding]:

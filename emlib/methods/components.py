@@ -1,22 +1,22 @@
 """What PCA, PMFA, SPMFA and GMF share: checking the data, and using the fitted components."""
 
 from functools import cache
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from emlib.errors import InputError
-from emlib.methods.samples import Samples, centre, coordinates, unexplained, weigh
-from emlib.network.align import align
+from emlib.methods.base import Estimator
+from emlib.methods.solvers.samples import Samples, centre, coordinates, unexplained, weigh
+from emlib.network.align import align, align_deviations
 
 
-class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Components(ClassNamePrefixFeaturesOutMixin, Estimator):
     """An estimator that describes each sample as the mean plus a mix of a few components."""
 
     n_components: int
@@ -82,14 +82,6 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "loadings_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
 
 def read_samples(
     X: Any, deviations: Any, reactions: pd.Index, count: int
@@ -102,7 +94,7 @@ def read_samples(
     values = values[cells]
     _check_size(values, count)
     if deviations is not None:
-        deviations = _match(deviations, X, reactions)[cells]
+        deviations = align_deviations(deviations, X, reactions)[cells]
     return weigh(values, deviations), measured
 
 
@@ -111,19 +103,6 @@ def orient(components: np.ndarray) -> np.ndarray:
     sizes = abs(components)
     first = (sizes >= 0.999 * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
     return components * np.sign(components[np.arange(len(components)), first])[:, None]
-
-
-def check_number(name: str, value: Any, least: float, *words: str) -> None:
-    """Refuse a parameter unless it is one of the words, or a finite number from `least` up."""
-    if not (least <= float(value) < np.inf if isinstance(value, Real) else str(value) in words):
-        others = "".join(f" or {word!r}" for word in words)
-        raise InputError(f"{name} must be a number from {least} up{others}, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, *choices: Any) -> None:
-    """Refuse a parameter unless it is one of the choices."""
-    if value not in choices:
-        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
 @cache
@@ -144,19 +123,3 @@ def _check_size(values: np.ndarray, count: Any) -> None:
             f"n_components is {count}, but {samples} samples of {reactions} measured reactions "
             f"allow at most {most}."
         )
-
-
-def _match(deviations: Any, X: Any, reactions: pd.Index) -> np.ndarray:
-    """Put the deviations in the order of X's samples and of the reactions."""
-    if not hasattr(deviations, "__len__") or len(deviations) != len(X):
-        raise InputError(f"deviations must be a table with a row for each of {len(X)} samples.")
-    if isinstance(X, pd.DataFrame):
-        if not isinstance(deviations, pd.DataFrame):
-            deviations = pd.DataFrame(
-                align(deviations, X.columns, "deviations"), X.index, X.columns
-            )
-        if not deviations.index.equals(X.index):
-            if X.index.has_duplicates or set(deviations.index) != set(X.index):
-                raise InputError("The samples of deviations are not those of X.")
-            deviations = deviations.loc[X.index]
-    return align(deviations, reactions, "deviations")

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from emlib.errors import InputError
-from emlib.methods.components import check_choice, check_number, orient
-from emlib.methods.factorisation import DEFAULT_MU, Factorisation
-from emlib.methods.samples import Samples, principal_axes
-from emlib.methods.selection import GRID, Penalised, Solver, typical
+from emlib.methods.base import check_choice, check_number
+from emlib.methods.components import orient
+from emlib.methods.selection import GRID, Penalised, Solver
+from emlib.methods.solvers.cholesky import typical
+from emlib.methods.solvers.gmf_factorisation import DEFAULT_MU, Factorisation
+from emlib.methods.solvers.samples import Samples, principal_axes
 from emlib.network.model import Network
 
 

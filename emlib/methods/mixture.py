@@ -4,27 +4,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from emlib.errors import InputError, LimitError, examples
-from emlib.methods.components import _match
-from emlib.methods.samples import weigh
-from emlib.network.align import align
+from emlib.methods.base import Estimator
+from emlib.methods.solvers.samples import weigh
+from emlib.network.align import align, align_deviations
 
 MAX_MODES = 1_000_000
 MAX_WEIGHTS = 20_000_000
 
 
-class ModeMixture(TransformerMixin, BaseEstimator):
+class ModeMixture(Estimator):
     """A model X ≈ T·E, where the rows of E are flux modes and the weights T are not negative.
 
     A subclass sets `loadings_` to E in `fit`, and finds T in `_weigh`.
     """
 
     modes: Any
-    loadings_: pd.DataFrame
 
     @property
     def components_(self) -> np.ndarray:
@@ -59,14 +56,6 @@ class ModeMixture(TransformerMixin, BaseEstimator):
         """The modes' labels, as text."""
         check_is_fitted(self)
         return self.loadings_.index.map(str).to_numpy(object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "loadings_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -135,7 +124,7 @@ def _read_samples(X: Any, deviations: Any, modes: pd.DataFrame) -> tuple[np.ndar
     trust = measured.astype(float)
     if deviations is not None:
         used = measured.any(axis=0)
-        deviations = _match(deviations, X, modes.columns)
+        deviations = align_deviations(deviations, X, modes.columns)
         # No flux is exact, and a lone sample offers `weigh` no other floor.
         deviations[deviations == 0] = 1e-4 * np.nanmax(abs(values)) or 1.0
         trust[:, used] = np.sqrt(weigh(values[:, used], deviations[:, used]).weights)

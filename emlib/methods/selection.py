@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError
-from emlib.methods.components import Components, check_number
-from emlib.methods.samples import Samples, centre, unexplained
+from emlib.methods.base import check_number
+from emlib.methods.components import Components
+from emlib.methods.solvers.cholesky import SMALL
+from emlib.methods.solvers.samples import Samples, centre, unexplained
 from emlib.network.model import Network
 
 MOST_TO_LEAVE_ONE_OUT = 20
 FOLDS = 5
-SMALL = 500  # reactions, up to which a solver's step costs next to nothing
 GRID = 4.0 ** np.arange(-4, 4)  # times the λ at which data and penalty weigh about the same
 
 # (centred samples, number of components, ascending λ, thorough?) → λ × components × reactions
@@ -54,11 +55,6 @@ class Penalised(Components):
         components = solver(centred, self.n_components, np.array([self.lam_]), True)[0]
         self.imbalance_ = ((self.network.stoichiometry @ components.T) ** 2).sum(axis=0)
         return components
-
-
-def typical(penalties: np.ndarray) -> float:
-    """The median penalty of a unit loading, over the reactions that have one."""
-    return float(np.median(penalties[penalties > 0])) if penalties.any() else 1.0
 
 
 def held_out(count: int) -> Iterator[np.ndarray]:

@@ -38,3 +38,19 @@ def align(X: Any, reactions: pd.Index, what: str = "X") -> np.ndarray:
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise InputError(f"{what} holds an infinite value for {examples(reactions[infinite])}.")
     return np.ascontiguousarray(values)
+
+
+def align_deviations(deviations: Any, X: Any, reactions: pd.Index) -> np.ndarray:
+    """Put the deviations in the order of X's samples and of the reactions."""
+    if not hasattr(deviations, "__len__") or len(deviations) != len(X):
+        raise InputError(f"deviations must be a table with a row for each of {len(X)} samples.")
+    if isinstance(X, pd.DataFrame):
+        if not isinstance(deviations, pd.DataFrame):
+            deviations = pd.DataFrame(
+                align(deviations, X.columns, "deviations"), X.index, X.columns
+            )
+        if not deviations.index.equals(X.index):
+            if X.index.has_duplicates or set(deviations.index) != set(X.index):
+                raise InputError("The samples of deviations are not those of X.")
+            deviations = deviations.loc[X.index]
+    return align(deviations, reactions, "deviations")

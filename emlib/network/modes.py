@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError
-from emlib.network.budget import MAX_MODES, MAX_REACTIONS, Budget, refuse
-from emlib.network.coefficients import UNDECIDABLE, read_balances
-from emlib.network.cone import extreme_rays
+from emlib.network.enumeration.budget import MAX_MODES, MAX_REACTIONS, Budget, refuse
+from emlib.network.enumeration.coefficients import UNDECIDABLE, read_balances
+from emlib.network.enumeration.cone import extreme_rays
+from emlib.network.enumeration.nullspace import Nullspace, nullspace
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
-from emlib.network.nullspace import Nullspace, nullspace
 
 _BLOCK = 2_048  # modes expanded at a time, to keep temporary arrays small
 _IMBALANCE = 1e-9

@@ -10,6 +10,8 @@ import pandas as pd
 
 import emlib
 from emlib.errors import InputError, LimitError, examples
+from emlib.methods.pmfa import FEW
+from emlib.methods.selection import GRID
 from emlib.network.model import Network
 from emlib.report.page import listing, plain
 
@@ -124,8 +126,9 @@ def choose_methods(
     if len(X) < 3 and isinstance(lam, str):
         lam = float(X.var(ddof=0).sum())
         experiment.notes.append("Two samples cannot be cross-validated, so λ is their variance.")
-    if X.shape[1] >= SPARSE_FROM:
-        main = {"SPMFA": emlib.SPMFA(net, size, lam)}
-    else:
-        main = {"PMFA": emlib.PMFA(net, size, lam)}
-    return main | {"PCA": emlib.PCA(size), "GMF": emlib.GMF(net, size, lam)}
+    main = (emlib.SPMFA if X.shape[1] >= SPARSE_FROM else emlib.PMFA)(net, size, lam)
+    if experiment.kind == "expression" and X.shape[1] < FEW * len(net.reactions):
+        # With few fluxes, PMFA tries only a λ that closes the routes between them. Expression
+        # need not balance, so here the held-out samples may ask for less.
+        main.set_params(lam_grid=list(X.var().sum() * GRID / 16))
+    return {type(main).__name__: main, "PCA": emlib.PCA(size), "GMF": emlib.GMF(net, size, lam)}

@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit, uint64
 from numba.extending import intrinsic
 
-from emlib.network.budget import Budget
+from emlib.network.enumeration.budget import Budget
 
 _LEAF = 8  # a node with this many rays or fewer is not split
 _WITNESSES = 128

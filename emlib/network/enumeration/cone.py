@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
-from emlib.network.adjacency import neighbours
-from emlib.network.budget import Budget
-from emlib.network.coefficients import is_rounding
-from emlib.network.nullspace import Nullspace
+from emlib.network.enumeration.adjacency import neighbours
+from emlib.network.enumeration.budget import Budget
+from emlib.network.enumeration.coefficients import is_rounding
+from emlib.network.enumeration.nullspace import Nullspace
 
 _PRECISION = 256  # bits kept where the coefficients are rounded anyway
 _INTEGER_SIZE = 5  # of a short Python integer, in floats

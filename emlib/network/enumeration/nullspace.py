@@ -7,8 +7,8 @@ from math import lcm
 
 import numpy as np
 
-from emlib.network.budget import Budget
-from emlib.network.coefficients import Balances, Row, is_rounding
+from emlib.network.enumeration.budget import Budget
+from emlib.network.enumeration.coefficients import Balances, Row, is_rounding
 from emlib.network.model import Network
 
 _WORK_PER_FRACTION = 3_000

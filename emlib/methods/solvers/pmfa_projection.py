@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emlib.methods.cholesky import helper
+from emlib.methods.solvers.compiled import helper
 
 
 @helper

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from emlib.errors import InputError
-from emlib.network.budget import Budget
+from emlib.network.enumeration.budget import Budget
 from emlib.network.model import Network
 
 Row = dict[int, Fraction]

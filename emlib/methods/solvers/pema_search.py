@@ -6,7 +6,13 @@ from math import comb
 import numpy as np
 
 from emlib.errors import LimitError
-from emlib.methods.pema_kernels import TINY, Products, best_additions, best_subset, fill_cosines
+from emlib.methods.solvers.pema_kernels import (
+    TINY,
+    Products,
+    best_additions,
+    best_subset,
+    fill_cosines,
+)
 
 # Budgets count operations rather than seconds, so that every machine gives the same answer.
 EXACT_WORK = 1e9

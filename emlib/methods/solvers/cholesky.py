@@ -7,27 +7,18 @@ alone, which compiled solvers can call.
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.extending import register_jitable
 from scipy import sparse
 from scipy.sparse.linalg import spilu
 
 from emlib.errors import LimitError
+from emlib.methods.solvers.compiled import helper
 
 MAX_WORK = 1e9  # multiplications in one factorisation; Human-GEM takes 1.4e7
-
-_OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
-kernel = njit(cache=True, nogil=True, **_OPTIONS)
-# A helper compiles faster, as a part of the kernels that call it. From Python it runs uncompiled.
-# numba's cache watches only a kernel's own file: after editing a helper, delete __pycache__.
-helper = register_jitable(**_OPTIONS)
+SMALL = 500  # reactions, up to which a solver's step costs next to nothing
 
 
 class Lines(NamedTuple):
@@ -53,6 +44,11 @@ class Factor(NamedTuple):
     lower: np.ndarray
     pivots: np.ndarray
     inverse: np.ndarray  # 1/a
+
+
+def typical(penalties: np.ndarray) -> float:
+    """The median penalty of a unit loading, over the reactions that have one."""
+    return float(np.median(penalties[penalties > 0])) if penalties.any() else 1.0
 
 
 def analyse(S: sparse.csr_array) -> Pattern:

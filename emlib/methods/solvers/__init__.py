@@ -1,0 +1,1 @@
+"""The numerical work behind the estimators, on plain arrays."""

@@ -1,0 +1,1 @@
+"""The double description method, behind `elementary_modes`."""
