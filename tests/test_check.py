@@ -94,7 +94,7 @@ def test_bad_input():
         check_input(CHAIN, kind="genes")
     with pytest.raises(InputError, match="no values"):
         check_input(CHAIN, np.full((2, 4), np.nan))
-    with pytest.raises(InputError, match="deviations for 1"):
+    with pytest.raises(InputError, match="a row for each of 2 samples"):
         check_input(CHAIN, np.ones((2, 4)), deviations=np.ones((1, 4)))
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from numba import njit
 from numba.extending import register_jitable
 
+# No fastmath: with it, freshly compiled code and cached code round differently.
 _OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }

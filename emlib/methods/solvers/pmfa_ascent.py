@@ -156,9 +156,7 @@ def _add_gradient(A: np.ndarray, z: np.ndarray, total: np.ndarray) -> float:
     """Add AᵀAz to the total, in one pass over A, and return the variance ‖Az‖²."""
     variance = 0.0
     for i in range(A.shape[0]):
-        score = 0.0
-        for j in range(A.shape[1]):
-            score += A[i, j] * z[j]
+        score = np.dot(A[i], z[: A.shape[1]])
         for j in range(A.shape[1]):
             total[j] += score * A[i, j]
         variance += score * score
