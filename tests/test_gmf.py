@@ -18,7 +18,7 @@ def graph_laplacian():
 
 
 def minimise(centred, measured, penalty, mu, rank):
-    """W by a general-purpose optimiser, straight from the definition."""
+    """H and W by a general-purpose optimiser, straight from the definition."""
 
     def split(vector):
         return np.split(vector.reshape(-1, rank), [len(centred)])
@@ -30,16 +30,16 @@ def minimise(centred, measured, penalty, mu, rank):
         return value, 2 * np.vstack([residual @ W + mu * H, residual.T @ H + penalty @ W]).ravel()
 
     start = np.random.default_rng(0).normal(size=sum(centred.shape) * rank)
-    return split(minimize(cost, start, jac=True, method="BFGS", tol=1e-9).x)[1]
+    return split(minimize(cost, start, jac=True, method="BFGS", tol=1e-9).x)
 
 
 @pytest.mark.parametrize("laplacian", ["stoichiometric", "graph"])
 @pytest.mark.parametrize("unmeasured", [0, 10])
-def test_it_is_the_svd_basis_of_the_minimiser(laplacian, unmeasured):
+def test_it_is_the_svd_basis_of_the_best_fit(laplacian, unmeasured):
     model = GMF(NET, lam=3, mu=0.5, laplacian=laplacian).fit(X.iloc[:, unmeasured:])
     L = graph_laplacian() if laplacian == "graph" else S.T @ S
-    W = minimise((X - X.mean()).to_numpy(), model.measured_, 3 * L + 0.5 * np.eye(44), 0.5, 3)
-    basis = W @ np.linalg.svd(W[unmeasured:])[2].T
+    H, W = minimise((X - X.mean()).to_numpy(), model.measured_, 3 * L + 0.5 * np.eye(44), 0.5, 3)
+    basis = W @ H.T @ np.linalg.svd(H @ W[unmeasured:].T)[0][:, :3]
     cosines = np.sum(model.components_.T * basis, axis=0) / np.linalg.norm(basis, axis=0)
     assert_allclose(abs(cosines), 1, atol=1e-8)
     assert_allclose(model.imbalance_, np.sum((S @ model.components_.T) ** 2, axis=0))

@@ -25,9 +25,9 @@ class GMF(Penalised):
     The first term covers the measured reactions, and the penalty covers all. Directions play no
     part. The thesis's own equations are not to hand: this is a reconstruction from its abstract.
 
-    Any rotation of W is as good, so the components are its SVD basis, as the measured reactions
-    see it. A factor that explains less than it costs shrinks to nothing; its component is then the
-    direction that came closest to paying.
+    Any rotation of W is as good, so the components are the singular vectors of the fit
+    :math:`HW^\top`, as the measured reactions see it. A factor that explains less than it costs
+    shrinks to nothing; its component is then the direction that came closest to paying.
 
     Parameters
     ----------

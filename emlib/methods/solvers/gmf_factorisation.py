@@ -34,7 +34,7 @@ class Factorisation:
     def __call__(
         self, centred: np.ndarray, count: int, lams: np.ndarray, thorough: bool
     ) -> np.ndarray:
-        """λ × components × reactions: the SVD basis of W. All values of λ advance together."""
+        """λ × components × reactions: the SVD basis of the fit. All values of λ advance together."""
         singular, axes = principal_axes(centred, count)
         top = singular[0] or 1.0
         X, lams = centred / top, np.clip(np.asarray(lams) / top, 1e-30, 1e10)
@@ -59,7 +59,9 @@ class Factorisation:
                 break
         if thorough and change.max() > 1e-4:
             warnings.warn("GMF did not converge.", ConvergenceWarning, stacklevel=2)
-        # The measured reactions alone set the rotation: only they can tell the samples apart.
+        # The fit H·Wᵀ on the measured reactions sets the rotation. W's own singular vectors
+        # would depend on how the penalties happen to split that product.
+        W *= np.sqrt(d)[..., None]
         W = np.linalg.svd(W[..., self.measured], full_matrices=False)[0].mT @ W
         return W / np.linalg.norm(W, axis=-1, keepdims=True)
 
