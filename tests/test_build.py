@@ -1,5 +1,6 @@
 """The machinery of `emlib book`, on a book of two tiny notebooks."""
 
+import contextlib
 import json
 import shutil
 import signal
@@ -8,6 +9,7 @@ import sys
 import time
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -102,14 +104,21 @@ def test_failures_and_interrupts_leave_the_site_whole(book, capsys):
     assert "noisy.ipynb failed in cell 4" in message
     assert "ZeroDivisionError" in message
 
-    trap = "open('../started', 'w'); import time; time.sleep(600)"
+    trap = (
+        "import pathlib, subprocess, time; worker = subprocess.Popen(['sleep', '600']);"
+        "pathlib.Path('../worker').write_text(str(worker.pid));"
+        "open('../started', 'w'); time.sleep(600)"
+    )
     command = [sys.executable, "-m", "emlib", "book", "-p", "trap", trap]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not (book / "started").exists() and process.poll() is None:
             time.sleep(0.1)
+        worker = psutil.Process(int((book / "worker").read_text()))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert worker.status() == psutil.STATUS_ZOMBIE
 
     (book / "book/index.md").write_text("# Front\n\n[gone](nowhere.md)\n")
     assert main(["book"]) == 1

@@ -5,12 +5,14 @@ import sys
 import time
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import papermill
+import psutil
 from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
@@ -75,8 +77,19 @@ def run_notebooks(
             stopping = True
             pool.shutdown(wait=False, cancel_futures=True)
             for kernel in kernels:
-                if process := getattr(kernel.provisioner, "process", None):
-                    process.kill()
+                process = getattr(kernel.provisioner, "process", None)
+                if process and process.poll() is None:
+                    _kill(process.pid)
+
+
+def _kill(pid: int) -> None:
+    """End a kernel, and the workers of any sweep that it is running."""
+    with suppress(psutil.NoSuchProcess):
+        kernel = psutil.Process(pid)
+        workers = kernel.children(recursive=True)
+        kernel.kill()
+        for worker in workers:
+            worker.terminate()
 
 
 def _execute(job: Job, **options: Any) -> nbformat.NotebookNode:
