@@ -34,7 +34,7 @@ class Factorisation:
     def __call__(
         self, centred: np.ndarray, count: int, lams: np.ndarray, thorough: bool
     ) -> np.ndarray:
-        """λ × components × reactions: the SVD basis of the fit. All values of λ advance together."""
+        """λ × components × reactions: the fit's SVD basis. All values of λ advance together."""
         singular, axes = principal_axes(centred, count)
         top = singular[0] or 1.0
         X, lams = centred / top, np.clip(np.asarray(lams) / top, 1e-30, 1e10)
