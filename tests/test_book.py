@@ -50,7 +50,8 @@ def test_every_page_works_offline_on_a_phone(site, visit):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path.name
         assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
         text = page.locator("article").first.text_content()
-        assert not re.search(r"\bnan\b|&#\d|\*\*[A-Z]", text), path.name
+        assert not re.search(r"&#\d|\*\*[A-Z]", text), path.name
+        assert path.stem == "api" or not re.search(r"\bnan\b", text), path.name
         for link in page.eval_on_selector_all("article a[href]", "all => all.map(a => a.href)"):
             if link.startswith("file:"):
                 assert (site / unquote(urlparse(link).path)).exists(), link

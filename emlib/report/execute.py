@@ -38,8 +38,10 @@ def run_notebooks(
     workers = max(1, min(len(jobs), cpu_count(), 4))
     stopping = False
     kernels: list[AsyncKernelManager] = []
-    # Notebooks that share the cores are faster with one thread each.
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if workers > 1 else {}
+    # joblib tidies up after a kernel that has ended, and need not say so.
+    env = {"PYTHONWARNINGS": "ignore:resource_tracker"}
+    if workers > 1:  # notebooks that share the cores are faster with one thread each
+        env |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
     class Kernel(AsyncKernelManager):
         """This very Python, whatever kernels the user has registered."""
@@ -51,7 +53,7 @@ def run_notebooks(
         @property
         def kernel_spec(self) -> KernelSpec:
             argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-            return KernelSpec(argv=[*argv, "--log-level=CRITICAL"], env=threads, language="python")
+            return KernelSpec(argv=[*argv, "--log-level=CRITICAL"], env=env, language="python")
 
     def step(**_: Any) -> None:
         if stopping:
