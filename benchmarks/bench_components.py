@@ -61,6 +61,23 @@ def pmfa():
         )
 
 
+def _pca(shape, ours):
+    from sklearn.decomposition import PCA
+
+    rng = np.random.default_rng(7)
+    X = rng.normal(size=(shape[0], 5)) @ rng.normal(size=(5, shape[1])) + rng.normal(size=shape)
+    model = emlib.PCA(3) if ours else PCA(3, random_state=0)
+    return lambda: (model.fit(X).components_, X)
+
+
+def pca():
+    for shape in (12, 44), (50, 3500), (500, 13_000):
+        ours, peer = (measure(_pca, shape, side, repeat=3) for side in (True, False))
+        a, b = (emlib.explained_variance(*side.value[::-1])[-1] for side in (ours, peer))
+        title = f"PCA, {shape[0]} samples × {shape[1]:,} reactions"
+        yield Row(title, ours, f"variance {a:.5f} against {b:.5f}", "scikit-learn", peer)
+
+
 def _sparse_pca(X, alpha):
     from sklearn.decomposition import SparsePCA
 
@@ -166,4 +183,4 @@ def certificates():
         yield _certificate(name, study.network, study.X)
 
 
-CASES = [pmfa, sparse_pca, leave_one_out, defaults, certificates]
+CASES = [pmfa, pca, sparse_pca, leave_one_out, defaults, certificates]

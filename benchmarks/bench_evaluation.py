@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from sklearn import metrics
 
 import emlib
@@ -55,6 +56,8 @@ def variance():
 def sweep(jobs):
     study = emlib.datasets.load_pichia(seed=11)
     methods = emlib.evaluation.thesis_methods(study) | {"ours": emlib.ModeActivity(study.modes)}
+    # Idle workers would keep this process alive for five minutes.
+    parallel_config("loky", idle_worker_timeout=1)
     return lambda: emlib.noise_sweep(study, methods, draws=50, n_jobs=jobs, progress=False)
 
 
