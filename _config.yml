@@ -26,7 +26,9 @@ sphinx:
     html_show_search_summary: false  # it fetches pages, which file:// forbids
     html_static_path: [book/static]
     myst_heading_anchors: 3
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]  # keeps the underscore in loadings_
+    napoleon_use_param: false
+    napoleon_use_rtype: false
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

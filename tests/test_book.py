@@ -58,6 +58,11 @@ def test_every_page_works_offline_on_a_phone(site, visit):
         page.close()
 
 
+def test_the_reference_spells_fitted_attributes_right(site, visit):
+    text = visit(site / "book/api.html").locator("article").first.inner_text()
+    assert all(name in text for name in ("components_, loadings_", "objective_", "stability_"))
+
+
 def test_no_notebook_warns_or_names_this_machine(site):
     for path in site.glob("_sources/notebooks/*.ipynb"):
         outputs = [out for cell in nbformat.read(path, 4).cells for out in cell.get("outputs", [])]
