@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import emlib
-from emlib.errors import InputError, LimitError, examples
+from emlib.errors import InputError, LimitError
 from emlib.methods.pmfa import FEW
 from emlib.methods.selection import GRID
 from emlib.network.model import Network
@@ -60,8 +60,6 @@ def load_experiment(
         )
     if ignored := X.attrs["ignored"]:
         notes.append(f"These headings were not taken for samples: {listing(ignored[:20])}.")
-    if len(empty := X.index[X.isna().all(axis=1)]):
-        raise InputError(f"{Path(table).name}: there are no values for {examples(empty)}.")
     if experiment.kind == "expression":
         if deviations:
             raise InputError("Standard deviations can weight fluxes, but not gene expression.")
