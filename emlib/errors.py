@@ -20,3 +20,9 @@ def examples(items: Iterable[object], most: int = 4) -> str:
     quoted = [repr(str(item)[:60]) for item in items]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def check_choice(name: str, value: object, *choices: object) -> None:
+    """Refuse a parameter unless it is one of the choices."""
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from emlib.errors import InputError
+from emlib.errors import check_choice
 from emlib.network.model import Network
 
 
@@ -49,5 +49,4 @@ class Study:
 
 def check_source(data: str) -> None:
     """Refuse an unknown source of data."""
-    if data not in ("simulated", "published"):
-        raise InputError(f"data must be 'simulated' or 'published', not {data!r}.")
+    check_choice("data", data, "simulated", "published")

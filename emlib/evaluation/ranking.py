@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from emlib.errors import InputError
+from emlib.errors import InputError, check_choice
 from emlib.network.align import align
 
 
@@ -102,8 +102,7 @@ def ranking_metrics(
     >>> metrics.auc, round(metrics.ap, 3)
     (0.75, 0.833)
     """
-    if convention not in ("standard", "thesis"):
-        raise InputError(f"convention must be 'standard' or 'thesis', not {convention!r}.")
+    check_choice("convention", convention, "standard", "thesis")
     values, mask = _paired(scores, active)
     order = np.argsort(-values, kind="stable")
     values, mask = values[order], mask[order]

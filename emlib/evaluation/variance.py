@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from emlib.errors import InputError
-from emlib.network.align import align
+from emlib.errors import InputError, check_choice
+from emlib.network.align import align, group_by_gaps
 
 _TOLERANCE = 1e-9  # below this share of its length, a direction adds nothing new
 
@@ -38,8 +38,7 @@ def explained_variance(
     >>> explained_variance(X, [[1, 0], [1, 1]]).round(2)
     array([0.9, 1. ])
     """
-    if kind not in ("span", "adjusted"):
-        raise InputError(f"kind must be 'span' or 'adjusted', not {kind!r}.")
+    check_choice("kind", kind, "span", "adjusted")
     centred, loadings = _centre_and_match(pd.DataFrame(X), components, mean, hasattr(X, "columns"))
     total = np.nansum(centred**2)
     if total == 0:
@@ -48,11 +47,8 @@ def explained_variance(
         scores = np.nan_to_num(centred) @ loadings.T
         return np.cumsum(np.sum(_orthonormal(scores.T) * scores.T, axis=1) ** 2) / total
     gaps = np.isnan(centred)
-    patterns: dict[bytes, list[int]] = {}
-    for row, gap in enumerate(gaps):
-        patterns.setdefault(gap.tobytes(), []).append(row)
     captured = np.zeros(len(loadings))
-    for rows in patterns.values():
+    for rows in group_by_gaps(gaps):
         seen = ~gaps[rows[0]]
         captured += np.sum(
             (centred[rows][:, seen] @ _orthonormal(loadings[:, seen]).T) ** 2, axis=0

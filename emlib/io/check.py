@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emlib.errors import InputError, examples
+from emlib.errors import InputError, check_choice, examples
 from emlib.io.balance import blocked_reactions, doubtful_signs, residuals
 from emlib.network.align import align, align_deviations
 from emlib.network.model import Network
@@ -102,8 +102,7 @@ def check_input(
     >>> check.imbalance.round(3).to_dict()
     {'early': 0.0, 'late': 1.0}
     """
-    if kind not in ("flux", "expression"):
-        raise InputError(f"kind must be 'flux' or 'expression', not {kind!r}.")
+    check_choice("kind", kind, "flux", "expression")
     check, findings = InputCheck(), list[Finding]()
     active = np.zeros(len(net.reactions), bool)
     if X is not None:

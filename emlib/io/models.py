@@ -25,8 +25,8 @@ MAX_YAML_NESTING = 50
 MAX_YAML_ITEMS = 20_000_000
 
 
-def read_network(source: "FilePath | cobra.Model") -> Network:
-    """Read a model from a file, or take it from a ``cobra.Model``.
+def read_network(source: "FilePath | cobra.Model | Network") -> Network:
+    """Read a model from a file, or take it from a ``cobra.Model``. A `Network` passes through.
 
     The file's ending gives its format: ``.xml`` or ``.sbml``, ``.json``, ``.yml`` or ``.yaml``,
     ``.mat``, or ``.txt`` for the equations of `Network.from_equations`. Any may be gzipped.
@@ -44,6 +44,8 @@ def read_network(source: "FilePath | cobra.Model") -> Network:
     >>> net.names["PFK"], net.rules["PFK"]
     ('phosphofructokinase', '(b3916 or b1723)')
     """
+    if isinstance(source, Network):
+        return source
     if not isinstance(source, str | PathLike):
         if not hasattr(source, "groups"):
             raise InputError(f"Expected a path or a cobra.Model, not {type(source).__name__}.")

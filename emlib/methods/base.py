@@ -30,9 +30,3 @@ def check_number(name: str, value: Any, least: float, *words: str) -> None:
     if not (least <= float(value) < np.inf if isinstance(value, Real) else str(value) in words):
         others = "".join(f" or {word!r}" for word in words)
         raise InputError(f"{name} must be a number from {least} up{others}, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, *choices: Any) -> None:
-    """Refuse a parameter unless it is one of the choices."""
-    if value not in choices:
-        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")

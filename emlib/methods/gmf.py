@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emlib.errors import InputError
-from emlib.methods.base import check_choice, check_number
+from emlib.errors import InputError, check_choice
+from emlib.methods.base import check_number
 from emlib.methods.components import orient
 from emlib.methods.selection import GRID, Penalised, Solver
 from emlib.methods.solvers.cholesky import typical

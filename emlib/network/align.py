@@ -54,3 +54,11 @@ def align_deviations(deviations: Any, X: Any, reactions: pd.Index) -> np.ndarray
                 raise InputError("The samples of deviations are not those of X.")
             deviations = deviations.loc[X.index]
     return align(deviations, reactions, "deviations")
+
+
+def group_by_gaps(gaps: np.ndarray) -> list[list[int]]:
+    """The rows of a mask of empty cells, grouped so that a group lacks the same reactions."""
+    groups: dict[bytes, list[int]] = {}
+    for row, pattern in enumerate(gaps):
+        groups.setdefault(pattern.tobytes(), []).append(row)
+    return list(groups.values())

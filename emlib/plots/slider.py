@@ -7,14 +7,14 @@ from importlib.resources import files
 import numpy as np
 
 from emlib.evaluation.ranking import RankingMetrics
-from emlib.plots.style import line_style
+from emlib.plots.style import line_style, percent
 
 
 def noise_slider(frames: Mapping[float, Mapping[str, RankingMetrics]]) -> str:
     """HTML that shows ``{noise: {method: metrics}}`` one noise level at a time."""
     data = [
         {
-            "noise": f"{100 * level:g}%",
+            "noise": percent(level),
             "methods": [
                 {
                     "name": name,

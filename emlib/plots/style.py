@@ -79,6 +79,11 @@ def finish(ax: Axes, labels: dict[str, Any], legend: int = 2, **defaults: Any) -
     return ax
 
 
+def percent(level: float) -> str:
+    """A noise level as a percentage, without needless digits."""
+    return f"{100 * level:g}%"
+
+
 def rounded(value: float) -> str:
     """Three significant digits, without an exponent for everyday sizes."""
     return f"{float(f'{value:.3g}'):,g}"

@@ -73,8 +73,7 @@ def analyze(
         if isinstance(model, str | PathLike):
             parameters["model"] = _existing(model)
         else:
-            net = model if isinstance(model, emlib.Network) else emlib.read_network(model)
-            Path(scratch, "model").write_bytes(pickle.dumps(net))
+            Path(scratch, "model").write_bytes(pickle.dumps(emlib.read_network(model)))
             parameters |= {"model": "your model", "objects": str(Path(scratch, "model"))}
         job = Job(source, nbformat.read(source, as_version=4), parameters)
         expected = ["index.html", "analysis.ipynb", "loadings.csv", "scores.csv"]
@@ -109,7 +108,6 @@ def write_modes(model: Any, out: str | Path, *, progress: bool = True) -> "pd.Da
     if out.suffix.lower() != ".csv":
         raise InputError(f"The modes are written as CSV, so end the name in .csv: {out.name!r}.")
     with publish(out.parent, [out.name], f".{out.name}.emlib.json") as fresh:
-        net = model if isinstance(model, emlib.Network) else emlib.read_network(model)
-        modes = emlib.elementary_modes(net, progress=progress)
+        modes = emlib.elementary_modes(emlib.read_network(model), progress=progress)
         emlib.write_table(modes, fresh / out.name)
     return modes

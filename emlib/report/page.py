@@ -20,7 +20,7 @@ from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from emlib.plots.style import use_style
+from emlib.plots.style import percent, use_style
 from emlib.report.parameters import RULES, assignments, check_names, validate
 
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
@@ -71,11 +71,6 @@ def listing(items: Iterable[object]) -> str:
     """Join items as 'a, b and c', each passed through `plain`."""
     *most, last = [plain(item) for item in items] or ["none"]
     return f"{', '.join(most)} and {last}" if most else last
-
-
-def percent(level: float) -> str:
-    """A noise level as a percentage, without needless digits."""
-    return f"{100 * level:g}%"
 
 
 def table(
