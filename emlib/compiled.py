@@ -1,4 +1,4 @@
-"""The one way in which emlib compiles its inner loops.
+"""The one way in which emlib compiles its inner loops, and spreads them over the cores.
 
 No kernel uses fastmath. It lets the compiler reorder sums, so that freshly compiled code and cached
 code can round differently, and the same call would not always give the same result. It made
@@ -7,7 +7,8 @@ PEMA and ModeActivity under 10% faster.
 
 import inspect
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -41,9 +42,14 @@ def kernel(function: Callable) -> Any:
     return compiled
 
 
-def threads() -> int:
-    """How many kernels to run at once: one a core, unless the user or joblib has lowered that."""
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+def in_threads(function: Callable, items: Iterable, most: int = 8) -> Iterator:
+    """As `map`, for work that releases the GIL. What has not begun is dropped if the caller stops.
+
+    There is a thread for each core, unless the user or joblib has lowered numba's count.
+    """
+    count = min(most, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    with ThreadPoolExecutor(count) as pool:
+        yield from (pool.map if count > 1 else map)(function, items)
 
 
 def _helper_files(function: Callable, found: set[str]) -> set[str]:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# A shell makes its background jobs ignore Ctrl-C, and the tests of interrupts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def folder_from(variable, holding):

@@ -92,7 +92,7 @@ def test_modes_against_balances_and_bounds():
 def test_bad_input():
     with pytest.raises(InputError, match="kind"):
         check_input(CHAIN, kind="genes")
-    with pytest.raises(InputError, match="no values"):
+    with pytest.raises(InputError, match="no measurement"):
         check_input(CHAIN, np.full((2, 4), np.nan))
     with pytest.raises(InputError, match="a row for each of 2 samples"):
         check_input(CHAIN, np.ones((2, 4)), deviations=np.ones((1, 4)))

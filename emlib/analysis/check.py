@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from emlib.analysis.balance import blocked_reactions, dead_ends, residuals
-from emlib.errors import InputError, check_choice, counted, examples
-from emlib.network.align import align, align_deviations
+from emlib.errors import check_choice, counted, examples
+from emlib.network.align import align, align_samples, measured_columns, sample_labels
 from emlib.network.model import Network
 from emlib.network.rules import parse_rules
 from emlib.network.steady.diagnosis import flipped_signs
@@ -122,14 +122,11 @@ def check_input(
     check, findings = InputCheck(), list[Finding]()
     active = np.zeros(len(net.reactions), bool)
     if X is not None:
-        data = pd.DataFrame(align(X, net.reactions), getattr(X, "index", None), net.reactions)
-        if data.isna().all(axis=None):
-            raise InputError("X holds no values.")
+        values, spread = align_samples(X, deviations if kind == "flux" else None, net.reactions)
+        data = pd.DataFrame(values, sample_labels(X), net.reactions, copy=False)
         findings += _coverage(check, data)
         if kind == "flux":
-            spread = np.zeros(data.shape)
-            if deviations is not None:
-                spread = np.nan_to_num(align_deviations(deviations, X, net.reactions))
+            spread = np.zeros(data.shape) if spread is None else np.nan_to_num(spread)
             sizes = data.abs().fillna(0).to_numpy()
             noise = np.maximum(3 * spread, _ROUNDING * sizes.max(axis=1, keepdims=True))
             active = (sizes > noise.clip(_TRACE * np.median(sizes.max(axis=1)))).any(axis=0)
@@ -146,7 +143,7 @@ def check_input(
 
 def _coverage(check: InputCheck, data: pd.DataFrame) -> Iterator[Finding]:
     check.coverage = data.notna().mean(axis=1).rename("coverage")
-    measured = data.loc[:, data.notna().any()]
+    measured = data.loc[:, measured_columns(data.to_numpy())]
     detail = f"{measured.shape[1]:,} of {counted(data.columns, 'reaction')} have values"
     detail += f", in {counted(data, 'sample')}."
     if (check.coverage < 1).any():
@@ -304,8 +301,10 @@ def _model(check: InputCheck, net: Network, kind: str) -> Iterator[Finding]:
 
 def _modes(check: InputCheck, net: Network, modes: Any) -> Iterator[Finding]:
     values = np.nan_to_num(align(modes, net.reactions, "modes"), copy=False)
-    labels = modes.index if isinstance(modes, pd.DataFrame) else pd.RangeIndex(len(values))
-    tolerance = MODE_TOLERANCE * np.abs(values).max(axis=1, keepdims=True)
+    labels, tolerance = (
+        sample_labels(modes),
+        MODE_TOLERANCE * np.abs(values).max(axis=1, keepdims=True),
+    )
     excess = values @ net.stoichiometry.T
     wrong = np.abs(excess) > tolerance
     rows, columns = wrong.any(axis=1), wrong.any(axis=0)

@@ -24,7 +24,7 @@ from emlib.network.compounds import BIOMASS, OXYGEN, matches
 from emlib.network.naming import (
     conversions,
     element_balance,
-    exchange_reactions,
+    exchange_matrix,
     main_conversions,
     name_modes,
 )
@@ -139,17 +139,15 @@ class FluxAnalysis(Analysis):
             warned = self._check.findings.query("status == 'warning'")["detail"]
             raise type(error)(" ".join([str(error), *warned])) from None
 
-    def _never_made(self) -> Iterator[str]:
+    def _never_made(self) -> pd.Index:
         """The exchanges of products that were looked for and not found, and that no cell needs.
 
         To least squares, a little of one would be a cheap way to fit the large fluxes.
         """
-        sizes = self.X.abs().max()
-        for reaction, made in exchange_reactions(self.net).items():
-            if sizes.get(reaction, np.inf) < TRACE * sizes.max() and BIOMASS not in made:
-                released = self.completed[reaction] * sum(made.values())
-                if released.min() == 0:
-                    yield reaction
+        sizes, (species, made) = self.X.abs().max(), exchange_matrix(self.net)
+        outward = made.sum(axis=0) * (made[species == BIOMASS].sum(axis=0) == 0)
+        idle = (self.completed * outward).min().eq(0) & (outward != 0)
+        return sizes.index[(sizes < TRACE * sizes.max()) & idle[sizes.index]]
 
     @cached_property
     def completed(self) -> pd.DataFrame:
@@ -187,7 +185,7 @@ class FluxAnalysis(Analysis):
         """Pathways × all reactions: elementary modes, each taking up 1 of its main substrate."""
         modes = self._mixture[1]
         # A route is best told by what was measured, since the rest of it is a guess.
-        known = modes.columns.isin([*self.X, *exchange_reactions(self.net)])
+        known = modes.columns.isin(self.X.columns) | (abs(exchange_matrix(self.net)[1]).sum(0) > 0)
         names = name_modes(modes * known, self.net)
         alike = names.str.partition(": ").get_level_values(2).duplicated(keep=False)
         return modes.set_axis(names.where(~alike, name_modes(modes, self.net)).rename("pathway"))
@@ -195,9 +193,8 @@ class FluxAnalysis(Analysis):
     @cached_property
     def inferred(self) -> pd.Index:
         """The pathways' main products whose release was not measured."""
-        measured = self.X.columns.drop(self.set_aside)
-        units = pd.DataFrame(np.eye(len(measured)), columns=measured)
-        seen = conversions(units.reindex(columns=self.net.reactions, fill_value=0), self.net).any()
+        measured = self.net.reactions.isin(self.X.columns.drop(self.set_aside))
+        seen = abs(exchange_matrix(self.net)[1]) @ measured > 0
         made = (main_conversions(self.pathways, self.net) > 0).any()
         return made.index[made & ~seen]
 

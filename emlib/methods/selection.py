@@ -2,14 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from emlib.compiled import threads
+from emlib.compiled import in_threads
 from emlib.errors import InputError, check_number
 from emlib.methods.components import Components
 from emlib.methods.samples import Samples, centre, held_out, spanned, squares
@@ -128,9 +127,8 @@ def cross_validate(
         return (total - spanned(unseen, fits).sum(axis=-1)) / np.maximum(total, 1e-300)
 
     folds = size if size <= MOST_TO_LEAVE_ONE_OUT else FOLDS
-    with ThreadPoolExecutor(min(threads(), 3)) as pool:
-        each = map if len(measured) <= SMALL else pool.map
-        shares = np.hstack(list(each(fold, held_out(size, folds))))
+    threads = 1 if len(measured) <= SMALL else 3  # each holds its own copies of the table
+    shares = np.hstack(list(in_threads(fold, held_out(size, folds), threads)))
     spread = shares.std(axis=1, ddof=1) / np.sqrt(shares.shape[1])
     table = {"error": shares.mean(axis=1), "standard_error": spread}
     return pd.DataFrame(table, pd.Index(grid, name="lam"))

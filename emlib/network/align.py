@@ -108,29 +108,33 @@ def align(X: Any, reactions: pd.Index, what: str = "X") -> np.ndarray:
     return np.ascontiguousarray(values)
 
 
-def align_deviations(deviations: Any, X: Any, reactions: pd.Index) -> np.ndarray:
-    """Put the deviations in the order of X's samples and of the reactions."""
-    if not hasattr(deviations, "__len__") or len(deviations) != len(X):
-        raise InputError(f"deviations must be a table with a row for each of {len(X)} samples.")
-    if isinstance(X, pd.DataFrame):
-        if not isinstance(deviations, pd.DataFrame):
-            deviations = pd.DataFrame(
-                align(deviations, X.columns, "deviations"), X.index, X.columns
-            )
-        if not deviations.index.equals(X.index):
-            if X.index.has_duplicates or set(deviations.index) != set(X.index):
-                raise InputError("The samples of deviations are not those of X.")
-            deviations = deviations.loc[X.index]
-    if ((deviations := align(deviations, reactions, "deviations")) < 0).any():
-        raise InputError("A standard deviation is negative.")
-    return deviations
-
-
 def align_samples(
     X: Any, deviations: Any, reactions: pd.Index
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Align X, and its deviations if there are any."""
+    """Align X, and its deviations if there are any: by sample and by reaction."""
     values = align(X, reactions)
     if deviations is None:
         return values, None
-    return values, align_deviations(deviations, X if hasattr(X, "columns") else values, reactions)
+    if not hasattr(deviations, "__len__") or len(deviations) != len(values):
+        raise InputError(f"deviations must be a table with a row for each of {len(X)} samples.")
+    if isinstance(X, pd.DataFrame) and not isinstance(deviations, pd.DataFrame):
+        deviations = pd.DataFrame(align(deviations, X.columns, "deviations"), columns=X.columns)
+    elif isinstance(X, pd.DataFrame) and not deviations.index.equals(X.index):
+        if X.index.has_duplicates or set(deviations.index) != set(X.index):
+            raise InputError("The samples of deviations are not those of X.")
+        deviations = deviations.loc[X.index]
+    if ((deviations := align(deviations, reactions, "deviations")) < 0).any():
+        raise InputError("A standard deviation is negative.")
+    return values, deviations
+
+
+def measured_columns(values: np.ndarray) -> np.ndarray:
+    """Which reactions have a value in some sample. At least one must."""
+    if not (measured := ~np.isnan(values).all(axis=0)).any():
+        raise InputError("X holds no measurement.")
+    return measured
+
+
+def sample_labels(X: Any) -> pd.Index:
+    """The index of a DataFrame, or else the numbers of the rows."""
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))

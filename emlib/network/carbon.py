@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from emlib.network import compounds
 from emlib.network.compounds import BIOMASS, matches, plain_name
 from emlib.network.model import Network
-from emlib.network.naming import exchange_reactions
+from emlib.network.naming import exchange_matrix
 
 CO2 = "CO₂"
 _USUAL_SIZE = 3  # carbon atoms of a compound that neither a formula nor a balance settles
@@ -93,27 +93,15 @@ def _by_compound(
     flux: pd.Series, net: Network, literal: bool
 ) -> tuple[sparse.csr_array, pd.Series]:
     """The stoichiometry of the compounds in use, with the external ones, and their net release."""
-    S = net.stoichiometry.tocoo()
-    labels = net.metabolite_names
+    inside, (outside, made) = net.metabolite_names, exchange_matrix(net)
     if literal:
-        labels = labels.mask(labels.duplicated(keep=False), labels + " (" + labels.index + ")")
-    outside = [
-        (name, net.reactions.get_loc(reaction), value)
-        for reaction, terms in exchange_reactions(net).items()
-        for name, value in terms.items()
-    ]
-    inside = zip(labels.to_numpy()[S.row], S.col, S.data, strict=True)
-    table = pd.DataFrame([*outside, *inside], columns=["name", "column", "value"])
-    if not literal:
-        plain = {name: plain_name(name) for name in table["name"].unique()}
-        gas = compounds.CARBON_DIOXIDE
-        table["name"] = table["name"].map({k: CO2 if gas.fullmatch(k) else plain[k] for k in plain})
-    table["made"] = table["value"] * flux.to_numpy()[table["column"]]
-    names = pd.Index(table["name"][table["made"] != 0].unique())
-    released = table[: len(outside)].groupby("name")["made"].sum().reindex(names, fill_value=0.0)
-    table = table[table["name"].isin(names)]
-    places = names.get_indexer(table["name"]), table["column"]
-    return sparse.csr_array((table["value"], places), (len(names), len(flux))), released
+        inside = inside.mask(inside.duplicated(keep=False), inside + " (" + inside.index + ")")
+    labels, gas = [*outside, *inside], compounds.CARBON_DIOXIDE
+    plain = (CO2 if gas.fullmatch(name) else plain_name(name) for name in labels)
+    names, pool = compounds.pooling(labels if literal else plain)
+    S, v = sparse.vstack([made, net.stoichiometry]), flux.to_numpy()
+    used = pool @ (abs(S) @ abs(v)) > 0
+    return (pool @ S)[used], pd.Series(pool[:, : len(outside)] @ (made @ v), names)[used]
 
 
 def _sizes(amounts: pd.DataFrame, released: pd.Series, formulas: dict[str, str]) -> pd.Series:

@@ -3,8 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from emlib.network.model import Network
 
@@ -36,6 +39,7 @@ _REPEATED_FORMULA = re.compile(r"(?<=\S) (?=\w*\d)[CH]\d*([HNOPS]\d*|Co|Fe|Mg|Se
 _ATOM = re.compile(r"([A-Z][a-z]?)(\d*\.?\d*)")
 
 
+@lru_cache(20_000)
 def plain_name(name: str) -> str:
     """A name without the compartment or the formula that some models append.
 
@@ -45,6 +49,12 @@ def plain_name(name: str) -> str:
     ['ethanol', 'ATP', 'ganglioside GM1']
     """
     return _REPEATED_FORMULA.sub("", _COMPARTMENT.sub("", name))
+
+
+def pooling(names: Iterable[str]) -> tuple[pd.Index, sparse.csr_array]:
+    """The distinct names, and the matrix that adds up the rows of each."""
+    codes, distinct = pd.Index(list(names), object).factorize()
+    return distinct, sparse.eye_array(len(distinct), format="csr")[:, codes]
 
 
 def atoms(formula: str, element: str) -> float:

@@ -68,23 +68,17 @@ def conversions(modes: pd.DataFrame, net: Network) -> pd.DataFrame:
     """
     if len(missing := net.reactions.difference(modes.columns, sort=False)):
         raise InputError(f"The modes lack these reactions of the network: {examples(missing)}.")
-    exchanges = exchange_reactions(net)
-    found = dict.fromkeys(name for terms in exchanges.values() for name in terms)
-    place = {name: column for column, name in enumerate(sorted(found, key=_prominence))}
-    coefficients = sparse.dok_array((len(exchanges), len(place)))
-    for row, terms in enumerate(exchanges.values()):
-        for name, value in terms.items():
-            coefficients[row, place[name]] = value
-    flux = modes[list(exchanges)].to_numpy(float)
+    names, coefficients = exchange_matrix(net)
+    used = np.unique(coefficients.indices)
+    flux, coefficients = modes[net.reactions[used]].to_numpy(float), coefficients[:, used].T
     if not np.isfinite(flux).all():
         raise InputError("The modes hold a value that is not a finite number.")
-    coefficients = coefficients.tocsr()
     made = flux @ coefficients
     # A species that one reaction releases and another takes back has not moved.
     made[np.abs(made) <= _ROUNDING * (np.abs(flux) @ abs(coefficients))] = 0.0
     # A compartment stays in a name only where it tells two species apart.
-    uses = Counter(map(plain_name, place))
-    species = [plain_name(name) if uses[plain_name(name)] == 1 else name for name in place]
+    uses = Counter(map(plain_name, names))
+    species = [plain_name(name) if uses[plain_name(name)] == 1 else name for name in names]
     return pd.DataFrame(made, modes.index, pd.Index(species, name="species", dtype=object))
 
 
@@ -150,7 +144,7 @@ def name_modes(modes: pd.DataFrame, net: Network) -> pd.Index:
     ['1: A → B via fast', '2: A → B via slow']
     """
     amounts = main_conversions(modes, net)
-    flux = modes[net.reactions].to_numpy(float)
+    flux = (modes if modes.columns.equals(net.reactions) else modes[net.reactions]).to_numpy(float)
     groups: dict[bytes, list[int]] = {}
     for row, signs in enumerate(np.sign(amounts.to_numpy()).astype(np.int8)):
         groups.setdefault(signs.tobytes(), []).append(row)
@@ -256,26 +250,27 @@ def number_modes(modes: pd.DataFrame, net: Network) -> pd.Index:
     return pd.Index(labels, name="mode", dtype=object)
 
 
-def exchange_reactions(net: Network) -> dict[str, dict[str, float]]:
-    """The external species that each reaction makes, per unit of flux."""
-    exchanges = {reaction: dict(terms) for reaction, terms in net.external.items()}
-    growth = growth_reactions(net)
-    columns, names = net.stoichiometry.tocsc(), net.metabolite_names.to_numpy()
-    sizes = np.diff(columns.indptr)
-    one_sided = (abs(columns.sign().sum(axis=0)) == sizes) & (sizes > 0)
+def exchange_matrix(net: Network) -> tuple[pd.Index, sparse.csr_array]:
+    """The external species, and species × reactions: what a unit of flux makes of each."""
+    growth, S = growth_reactions(net), net.stoichiometry.tocsc()
+    terms = {net.reactions.get_loc(key): made for key, made in net.external.items()}
+    sizes, names = np.diff(S.indptr), net.metabolite_names.to_numpy()
+    one_sided = (abs(S.sign().sum(axis=0)) == sizes) & (sizes > 0)
     # Beside declared species, a longer one-sided reaction only lacks unbalanced cofactors.
     for j in np.flatnonzero((sizes == 1) | (one_sided & ~growth & (not net.external))):
-        part = slice(*columns.indptr[j : j + 2])
-        species = [BIOMASS] if growth[j] else names[columns.indices[part]]
-        exchanges.setdefault(net.reactions[j], dict(zip(species, -columns.data[part], strict=True)))
-    for terms in exchanges.values():
-        for name in [name for name in terms if GROWTH.search(name)]:
-            terms[BIOMASS] = terms.pop(name)
+        part = slice(*S.indptr[j : j + 2])
+        species = [BIOMASS] if growth[j] else names[S.indices[part]]
+        terms.setdefault(j, dict(zip(species, -S.data[part], strict=True)))
+    entries = [
+        (BIOMASS if GROWTH.search(k) else k, j, terms[j][k]) for j in terms for k in terms[j]
+    ]
     # Where biomass is a species, the reaction that releases it has counted it already.
-    if not any(BIOMASS in terms for terms in exchanges.values()):
-        for reaction in net.reactions[growth]:
-            exchanges.setdefault(reaction, {})[BIOMASS] = 1.0
-    return exchanges
+    if all(name != BIOMASS for name, *_ in entries):
+        entries += [(BIOMASS, j, 1.0) for j in np.flatnonzero(growth)]
+    found = pd.Index(sorted(dict.fromkeys(name for name, *_ in entries), key=_prominence), object)
+    species, reactions, amounts = zip(*entries, strict=True) if entries else ([], [], [])
+    places = found.get_indexer(species), reactions
+    return found, sparse.csr_array((amounts, places), (len(found), len(sizes)), float)
 
 
 def _prominence(species: str) -> tuple[bool, ...]:

@@ -13,9 +13,10 @@ from emlib.methods.pema.pathways import PathwaySearch
 from emlib.methods.pema.search import select_modes
 from emlib.methods.pema.stability import stability
 from emlib.methods.pema.weights import learn_ridge, mix, shrunk_mix, unexplained
+from emlib.network.align import sample_labels
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
-from emlib.network.steady.samples import Bounds, directions, forbidden, read_fluxes, sample_labels
+from emlib.network.steady.samples import Bounds, directions, forbidden, read_fluxes
 
 MAX_COMPONENTS = 50
 
@@ -171,9 +172,8 @@ class PEMA(ModeMixture):
         stand_in = pd.DataFrame(1.0, [0], net.reactions)
         _, values, trust = read_training(stand_in, X, deviations)
         trust = self._scaled(values, trust, deviations)
-        fluxes = read_fluxes(net, X, deviations)
-        ways, measured = directions(net, fluxes.samples, bounds), fluxes.measured
-        search = PathwaySearch(net, fluxes, ways, values[:, measured], trust[:, measured])
+        fluxes = read_fluxes(net, X, deviations, bounds)
+        search = PathwaySearch(net, fluxes, values[:, fluxes.measured], trust[:, fluxes.measured])
         pool, chosen = search.pool, search.best(size) if size else search.fewest()
         self.loadings_ = pd.DataFrame(pool.modes[chosen].toarray(), columns=net.reactions)
         self.loadings_.index = name_modes(self.loadings_, net)

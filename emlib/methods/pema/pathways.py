@@ -1,10 +1,12 @@
 """PEMA on a whole network: the candidate modes come from the samples' own steady states."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from emlib.compiled import in_threads
 from emlib.errors import InputError
 from emlib.methods.pema.pool import Pool
 from emlib.network.model import Network
@@ -26,6 +28,15 @@ _TOGETHER = 0.9  # the cosine between two modes' weights, above which their sum 
 _LARGEST = 15  # modes taken out of a proposal
 
 
+class Proposal(NamedTuple):
+    """Fluxes that would fit some samples better than the modes chosen so far."""
+
+    aim: np.ndarray  # on the measured reactions
+    precision: np.ndarray
+    users: np.ndarray | list[int]  # those samples
+    now: np.ndarray  # the steady state that it would replace
+
+
 class PathwaySearch:
     """The search for the modes of a whole network that best explain some samples.
 
@@ -36,13 +47,11 @@ class PathwaySearch:
     `values` and `trust` are samples × measured reactions.
     """
 
-    def __init__(
-        self, net: Network, fluxes: Fluxes, ways: np.ndarray, values: np.ndarray, trust: np.ndarray
-    ) -> None:
+    def __init__(self, net: Network, fluxes: Fluxes, values: np.ndarray, trust: np.ndarray) -> None:
         self._S, self._known = net.stoichiometry.tocsc(), set[bytes]()
-        self._rng = np.random.default_rng(0)
+        self._rng, ways = np.random.default_rng(0), fluxes.ways
         self._programme = Programme(net, fluxes.measured, ways)
-        self.completed = complete_all(self._programme, fluxes, ways)
+        self.completed = complete_all(self._programme, fluxes)
         self._programme.square_misfits()
         # The search has random steps. In an order of their own, the samples always take the same.
         order = np.lexsort(np.nan_to_num(fluxes.values).round(9).T)
@@ -52,7 +61,7 @@ class PathwaySearch:
         self.pool = Pool(empty, fluxes.measured, values[order], trust[order], ways[order])
         self._visible = _UNSEEN * self._measured_share(states[states.any(axis=1)]).min(initial=1)
         seeds = states[self.pool.leading_samples()]
-        self._add([e for _, e in modes_within(self._S, v)] for v in seeds)
+        self._add(in_threads(lambda v: [e for _, e in modes_within(self._S, v)], seeds, 4))
         if not (self.pool.modes.shape[0] and self.pool.choose(1, 0)):
             raise InputError(
                 "No pathway from substrates to products fits the measurements. Check their signs, "
@@ -67,7 +76,8 @@ class PathwaySearch:
             if failures == 2 or left < 1e-12:
                 break
             start = pool.choose(size + _SPARE, _RESTARTS) if failures else chosen
-            self._add(map(self._modes_near, self._proposals(start)))
+            proposals = [(proposal, *self._rng.spawn(1)) for proposal in self._proposals(start)]
+            self._add(self._programme.map(self._modes_near, proposals))
             after = pool.residual(rival := pool.choose(size, _RESTARTS))
             failures = failures + 1 if after > _PROGRESS * left else 0
             if after < left:
@@ -111,8 +121,8 @@ class PathwaySearch:
     def _measured_share(self, V: np.ndarray) -> np.ndarray:
         return abs(V[:, self.pool.measured]).sum(axis=1) / abs(V).sum(axis=1)
 
-    def _proposals(self, chosen: list[int]) -> Iterator[np.ndarray]:
-        """Steady states for the rows of B that best solve X ≈ T·B, and for the worst samples.
+    def _proposals(self, chosen: list[int]) -> Iterator[Proposal]:
+        """The rows of B that best solve X ≈ T·B, and the worst samples.
 
         A row of B draws on every sample that uses its mode, which averages the noise away.
         """
@@ -121,30 +131,27 @@ class PathwaySearch:
         left = pool.trust * (pool.values - T @ E[:, pool.measured])
         change = np.linalg.pinv(pool.trust.T[:, :, None] * T, 1e-6) @ left.T[:, :, None]
         B = E[:, pool.measured] + change[:, :, 0].T
-        for b, precision, users, e in zip(B, T.T**2 @ pool.trust**2, T.T > 0, E, strict=True):
-            yield self._fit(b, precision, users, e)
+        yield from map(Proposal, B, T.T**2 @ pool.trust**2, T.T > 0, E)
         # Two modes that are always used together may be the halves of one.
         use = np.linalg.norm(T, axis=0)
         together = np.triu(T.T @ T / np.outer(use, use), 1)
         for pair in np.argwhere(together > max(_TOGETHER, 0.999 * together.max())):
             users = T[:, pair].min(axis=1) > 0
             precision = pool.trust[users].mean(axis=0) ** 2
-            yield self._fit(use[pair] @ B[pair], precision, users, use[pair] @ E[pair])
+            yield Proposal(use[pair] @ B[pair], precision, users, use[pair] @ E[pair])
         for i in np.argsort(-(left**2).sum(axis=1))[:_WORST]:
             if pool.values[i].any():
-                yield self._fit(pool.values[i], pool.trust[i] ** 2, [i], T[i] @ E)
+                yield Proposal(pool.values[i], pool.trust[i] ** 2, [i], T[i] @ E)
 
-    def _fit(
-        self, b: np.ndarray, precision: np.ndarray, users: np.ndarray | list[int], now: np.ndarray
-    ) -> np.ndarray:
-        """The least-squares steady state that these samples allow, with no compound new to them."""
-        programme, size = self._programme, abs(b).max()
-        programme.aim(b / size, self.pool.ways[users].min(axis=0))
+    def _modes_near(
+        self, programme: Programme, task: tuple[Proposal, np.random.Generator]
+    ) -> list[np.ndarray]:
+        """The modes in and near the closest steady state that has no compound new to its users."""
+        (aim, precision, users, now), rng = task
+        programme.aim(aim / (size := abs(aim).max()), self.pool.ways[users].min(axis=0))
         weights = _WEIGHT * precision / np.median(precision[precision > 0])
         z = programme.solve(weights, weights, prices_after(programme, self._exchanged[:, users]))
-        return programme.members @ z + _PRESENT * now / size
-
-    def _modes_near(self, v: np.ndarray) -> list[np.ndarray]:
-        part, metric = Subnetwork(self._S, v), np.full(len(v), 1e-3)
+        part = Subnetwork(self._S, programme.members @ z + _PRESENT * now / size)
+        metric = np.full(len(now), 1e-3)
         metric[self.pool.measured] = 1.0
-        return [mode for _, mode in part.take_apart(_LARGEST)] + part.nearest(metric, self._rng)
+        return [mode for _, mode in part.take_apart(_LARGEST)] + part.nearest(metric, rng)

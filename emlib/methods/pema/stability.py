@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from emlib.compiled import in_threads
 from emlib.methods.pema.pool import Pool
 from emlib.network.model import Network
 from emlib.network.naming import main_conversions
@@ -22,11 +23,12 @@ def stability(net: Network, pool: Pool, chosen: list[int]) -> np.ndarray:
     adds noise the size of each cell's residual, and chooses from the same pool.
     """
     left = pool.values - pool.weights(chosen) @ pool.view(chosen)[0]
-    rng, draws = np.random.default_rng(0), []
+    rng, pools = np.random.default_rng(0), []
     for _ in range(DRAWS):
         noisy = pool.values + left * rng.normal(size=left.shape)
         emphasis = np.sqrt(rng.exponential(size=(len(left), 1)))
-        draws.append(replace(pool, values=noisy * emphasis).choose(len(chosen), _RESTARTS))
+        pools.append(replace(pool, values=noisy * emphasis))
+    draws = list(in_threads(lambda drawn: drawn.choose(len(chosen), _RESTARTS), pools, 4))
     places = np.unique(np.concatenate([chosen, *draws]))
     modes = pd.DataFrame(pool.modes[places].toarray(), places, net.reactions)
     conversion = _same_conversion(main_conversions(modes, net).to_numpy())

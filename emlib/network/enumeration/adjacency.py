@@ -7,7 +7,6 @@ whose nodes hold the bits common to the rays below them.
 The witnesses found for one p are kept, because each tends to rule out whole subtrees of n.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -15,7 +14,7 @@ import numpy as np
 from numba import uint64
 from numba.extending import intrinsic
 
-from emlib.compiled import kernel, threads
+from emlib.compiled import in_threads, kernel
 from emlib.network.enumeration.budget import Budget
 
 _LEAF = 8  # a node with this many rays or fewer is not split
@@ -54,15 +53,11 @@ def neighbours(
 
     limit = min(budget.work // supports.shape[1], 2**62)
     parts, count = [], 0
-    pool = ThreadPoolExecutor(threads())
-    try:
-        for pairs, work in pool.map(search, range(0, len(few), size)):
-            parts.append(pairs)
-            if (count := count + len(pairs)) > room:
-                break
-            budget.spend(work)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for pairs, work in in_threads(search, range(0, len(few), size), most=64):
+        parts.append(pairs)
+        if (count := count + len(pairs)) > room:
+            break
+        budget.spend(work)
     first, second = np.concatenate(parts).T
     return (first, second) if side[few[0]] > 0 else (second, first)
 

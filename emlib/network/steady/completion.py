@@ -9,7 +9,7 @@ from emlib.errors import InputError
 from emlib.network.align import align
 from emlib.network.model import Network
 from emlib.network.steady.programme import FLUX_PRICE, Programme
-from emlib.network.steady.samples import Bounds, Fluxes, directions, read_fluxes
+from emlib.network.steady.samples import Bounds, Fluxes, read_fluxes
 
 # The prices of a carbon atom that leaves or enters unmeasured, in the units of FLUX_PRICE.
 _PRICES = 200, 60, 20, 6, 2, 0.6, 0.2
@@ -69,9 +69,8 @@ def complete_fluxes(
     aerobic                 1.0  0.0  2.0  6.0
     short of oxygen         4.0  7.0  1.0  3.0
     """
-    fluxes = read_fluxes(net, X, deviations)
-    ways = directions(net, fluxes.samples, bounds)
-    V = complete_all(Programme(net, fluxes.measured, ways), fluxes, ways)
+    fluxes = read_fluxes(net, X, deviations, bounds)
+    V = complete_all(Programme(net, fluxes.measured, fluxes.ways), fluxes)
     return pd.DataFrame(V, fluxes.samples, net.reactions)
 
 
@@ -100,19 +99,21 @@ def misfits(net: Network, X: Any, V: Any, deviations: Any = None) -> pd.DataFram
     return pd.DataFrame(distances, fluxes.samples, net.reactions[fluxes.measured])
 
 
-def complete_all(programme: Programme, fluxes: Fluxes, ways: np.ndarray) -> np.ndarray:
+def complete_all(programme: Programme, fluxes: Fluxes) -> np.ndarray:
     """Samples × reactions, in the units of the measurements."""
-    states = []
-    for row, x in enumerate(np.nan_to_num(fluxes.values)):
-        deviations, weights = fluxes.deviations[row], fluxes.weights[row]
-        programme.aim(x, ways[row])
+
+    def complete(programme: Programme, row: int) -> np.ndarray:
+        x, weights = np.nan_to_num(fluxes.values[row]), fluxes.weights[row]
+        programme.aim(x, fluxes.ways[row])
         z, prices = admit_compounds(programme, x, weights)
         # A measurement that is far off would go on pulling at the others, so it loses its weight.
-        if (outlier := abs(programme.seen @ z - x) * (weights > 0) > _OUTLIER * deviations).any():
+        outlier = abs(programme.seen @ z - x) * (weights > 0) > _OUTLIER * fluxes.deviations[row]
+        if outlier.any():
             weights = np.where(outlier, weights / 10, weights)
             z = programme.solve(weights, weights, prices)
-        states.append(programme.members @ z)
-    return np.array(states) * fluxes.scales
+        return programme.members @ z
+
+    return np.array(programme.map(complete, range(len(fluxes.values)))) * fluxes.scales
 
 
 def admit_compounds(

@@ -7,13 +7,14 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
+from emlib.compiled import in_threads
 from emlib.errors import InputError, LimitError, examples
-from emlib.network.align import align
+from emlib.network.align import align, sample_labels
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
 from emlib.network.steady.elimination import eliminate, impose_balances, project, walk
 from emlib.network.steady.lumps import BALANCE
-from emlib.network.steady.samples import Bounds, directions, sample_labels
+from emlib.network.steady.samples import Bounds, directions
 
 MAX_ACTIVE = 5_000
 _EXACT = 1e-5  # of a sample's largest flux; it allows for a table with six digits
@@ -66,9 +67,11 @@ def decompose(
     values, samples = align(V, net.reactions, "V"), sample_labels(V)
     if (gaps := np.isnan(values).any(axis=0)).any():
         raise InputError(f"V has no value for {examples(net.reactions[gaps])}. {_ADVICE}")
-    S, found, sums = net.stoichiometry.tocsc(), dict[bytes, np.ndarray](), []
-    for sample, v, ways in zip(samples, values, directions(net, samples, bounds), strict=True):
-        against = np.where(v > 0, ~ways[0], ~ways[1])
+    S, ways = net.stoichiometry.tocsc(), directions(net, samples, bounds)
+
+    def take_apart(row: int) -> dict[bytes, tuple[float, sparse.csr_array]]:
+        (sample,), v = samples[[row]], values[row]
+        against = np.where(v > 0, ~ways[row, 0], ~ways[row, 1])
         if (wrong := against & (abs(v) > _EXACT * abs(v).max())).any():
             raise InputError(
                 f"Sample {sample!r} runs {examples(net.reactions[wrong])} against the bounds. "
@@ -81,11 +84,13 @@ def decompose(
                 f"Sample {sample!r} is not a steady state: {net.metabolites[share.argmax()]!r} "
                 f"does not balance. {_ADVICE}"
             )
-        found = {signature(mode): mode for _, mode in parts} | found
-        sums.append({signature(mode): weight for weight, mode in parts})
-    weights = pd.DataFrame(sums, samples).fillna(0.0)
-    weights = weights[weights.sum().sort_values(ascending=False, kind="stable").index]
-    rows = np.reshape([found.pop(key) for key in weights], (-1, len(net.reactions)))
+        return {signature(mode): (weight, sparse.csr_array(mode[None])) for weight, mode in parts}
+
+    sums = list(in_threads(take_apart, range(len(values)), 4))
+    found = {key: mode for parts in reversed(sums) for key, (_, mode) in parts.items()}
+    weights = pd.DataFrame([{key: parts[key][0] for key in parts} for parts in sums], samples)
+    weights = weights[weights.sum().sort_values(ascending=False, kind="stable").index].fillna(0.0)
+    rows = sparse.vstack([S[:0].tocsr(), *map(found.get, weights)]).toarray()
     modes = pd.DataFrame(rows, columns=net.reactions, copy=False)
     modes.index = weights.columns = name_modes(modes, net)
     return weights, modes

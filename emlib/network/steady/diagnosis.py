@@ -10,7 +10,7 @@ from emlib.network.model import Network
 from emlib.network.steady.completion import admit_compounds
 from emlib.network.steady.exchanges import exchanges
 from emlib.network.steady.programme import Programme
-from emlib.network.steady.samples import Bounds, Fluxes, directions, read_fluxes
+from emlib.network.steady.samples import Bounds, Fluxes, read_fluxes
 
 # The standard deviations by which a flux must differ from zero to be tested, and to open an uptake.
 _CLEAR, _CERTAIN = 3.0, 4.0
@@ -48,8 +48,8 @@ def needed_uptakes(
     >>> emlib.needed_uptakes(net, X)
     {'on acetate': {'EX_ac': (-1000.0, inf), 'EX_glc': (0.0, 0.0)}}
     """
-    fluxes = read_fluxes(net, X, deviations)
-    ways, inward = directions(net, fluxes.samples, bounds), _inward(net)
+    fluxes = read_fluxes(net, X, deviations, bounds)
+    ways, inward = fluxes.ways, _inward(net)
     uptakes = np.array([inward > 0, inward < 0])
     if not (uptakes & ~ways).any():
         return {}
@@ -169,8 +169,8 @@ def flipped_signs(
     >>> emlib.flipped_signs(net, X).round(2).to_dict()
     {'f': 0.04}
     """
-    fluxes = read_fluxes(net, X, deviations)
-    ways, measured = directions(net, fluxes.samples, bounds), fluxes.measured
+    fluxes = read_fluxes(net, X, deviations, bounds)
+    ways, measured = fluxes.ways, fluxes.measured
     programme = Programme(net, measured, ways)
     values, weights = np.nan_to_num(fluxes.values), fluxes.weights
 

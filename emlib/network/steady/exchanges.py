@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 
 from emlib.network import compounds
 from emlib.network.model import Network
-from emlib.network.naming import exchange_reactions
+from emlib.network.naming import exchange_matrix
 
 # Protons, water, O₂, CO₂, bicarbonate, ammonia, phosphate and sulfate, in either order of atoms.
 _MINERAL = re.compile(r"H|H2O|O2|CO2|CHO3|HCO3|H[34]N|NH[34]|(H\d?)?(O4[PS]|[PS]O4)")
@@ -42,12 +42,9 @@ class Exchanges(NamedTuple):
 
     def consumption(self, net: Network) -> sparse.csr_array:
         """Species × reactions: what is used up of each inside the network, in any compartment."""
-        rows = self.species.get_indexer(net.metabolite_names.map(compounds.plain_name))
-        known = np.flatnonzero(rows >= 0)
-        pooled = sparse.csr_array(
-            (np.ones(len(known)), (rows[known], known)), (len(self.species), len(rows))
-        )
-        return -(pooled @ net.stoichiometry) * (abs(self.made).sum(axis=0) == 0)
+        names = [*self.species, *map(compounds.plain_name, net.metabolite_names)]
+        pool = compounds.pooling(names)[1][: len(self.species), len(self.species) :]
+        return -(pool @ net.stoichiometry) * (abs(self.made).sum(axis=0) == 0)
 
     def converts(self, V: np.ndarray) -> np.ndarray:
         """Which steady states change anything outside, as an internal loop does not."""
@@ -56,16 +53,9 @@ class Exchanges(NamedTuple):
 
 def exchanges(net: Network) -> Exchanges:
     """The external species of a network, known by their formulas, names or use in growth."""
-    places: dict[str, int] = {}
-    entries = [
-        (amount, places.setdefault(compounds.plain_name(name), len(places)), reaction)
-        for reaction, terms in exchange_reactions(net).items()
-        for name, amount in terms.items()
-    ]
-    amounts, rows, reactions = zip(*entries, strict=True) if entries else ((), (), ())
-    shape = len(places), len(net.reactions)
-    made = sparse.csr_array((amounts, (rows, net.reactions.get_indexer(reactions))), shape, float)
-    species, formulas = pd.Index(places, object), compounds.formulas_by_name(net)
+    names, made = exchange_matrix(net)
+    species, pool = compounds.pooling(map(compounds.plain_name, names))
+    made, formulas = pool @ made, compounds.formulas_by_name(net)
     mineral = compounds.matches(_MINERAL, [formulas.get(name, "") for name in species])
     mineral |= compounds.solvents(species, formulas)
     for kind in _MINERAL_NAMES:
@@ -82,11 +72,8 @@ def _needed_for_growth(net: Network, made: sparse.csr_array) -> np.ndarray:
     Growth is the reaction with the most metabolites, if it has ten. An uptake is the scarcer, the
     tighter the model's bound on it.
     """
-    S, needed = (
-        sparse.hstack([net.stoichiometry, -net.stoichiometry], "csc"),
-        made.shape[0] * [False],
-    )
-    limits = np.r_[net.upper, -net.lower].clip(min=0)
+    S = sparse.hstack([net.stoichiometry, -net.stoichiometry], "csc")
+    limits, needed = np.r_[net.upper, -net.lower].clip(min=0), np.zeros(made.shape[0], bool)
     sizes = np.diff(S.indptr) * (limits > 0)
     if sizes.max() >= 10 and made.nnz:
         made = sparse.hstack([made, -made])
@@ -99,4 +86,4 @@ def _needed_for_growth(net: Network, made: sparse.csr_array) -> np.ndarray:
         if best.success:
             needed = abs(made @ best.x) > 1e-3
             needed[(scarcity @ best.x).argmax()] = False
-    return np.array(needed, bool)
+    return needed

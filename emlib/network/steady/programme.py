@@ -1,9 +1,14 @@
 """The linear programme that fits a steady state to measured fluxes."""
 
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any, Self
+
 import highspy
 import numpy as np
 from scipy import sparse
 
+from emlib.compiled import in_threads
 from emlib.errors import EmlibError, InputError
 from emlib.network.model import Network
 from emlib.network.steady.exchanges import exchanges
@@ -15,6 +20,7 @@ FLUX_PRICE = 2e-3
 _LEAK_PRICE = 1e5
 _SIZE = 1e3  # of that flux inside the solver, so that traces stay far above its tolerance
 _TOLERANCE = 1e-9
+_LARGE = 300  # balances, from which a solve takes longer than making a copy of the solver
 _KNOTS = np.array([0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 1])
 
 
@@ -51,11 +57,38 @@ class Programme:
         miss = sparse.eye_array(len(measured))
         blocks = [[balances, leak, -leak, None, None], [self.seen, None, None, miss, -miss]]
         A = sparse.block_array(blocks, format="csc")
-        self._highs, self._rows = _solver(A), np.arange(len(metabolites), A.shape[0])
+        (rows, columns), zeros = A.shape, np.zeros(max(A.shape))
+        self._highs, self._rows = _solver(), np.arange(len(metabolites), rows)
+        self._highs.addRows(rows, zeros, zeros, 0, [], [], [])
+        self._highs.addCols(
+            columns, zeros, zeros, zeros + np.inf, A.nnz, A.indptr, A.indices, A.data
+        )
         # Costs that differ a little leave one optimum, whichever sample was solved before.
         unequal = 1 + 0.01 * np.random.default_rng(0).random(len(net.reactions))
         self._flux_costs = FLUX_PRICE * (abs(self.lumps) @ unequal)
         self._slopes = np.tile(unequal[measured], (1, 2))
+
+    def map(self, function: Callable[[Self, Any], Any], items: Sequence) -> list:
+        """`function(programme, item)` for each item, on several cores if the programme is large.
+
+        Each item then starts from the first one's optimum, so the cores do not change the result.
+        """
+        if self._rows[0] < _LARGE or len(items) < 2:
+            return [function(self, item) for item in items]
+        first, problem = function(self, items[0]), self._highs.getLp()
+        basis = self._highs.getBasis()
+
+        def on_a_copy(item: Any) -> Any:
+            twin = copy(self)
+            twin._highs = _solver()
+            twin._highs.passModel(problem)
+            twin._highs.setBasis(basis)
+            try:
+                return function(twin, item)
+            finally:  # or the thread may hang as it ends, on Windows
+                highspy.Highs.resetGlobalScheduler(False)
+
+        return [first, *in_threads(on_a_copy, items[1:])]
 
     def square_misfits(self) -> None:
         """From now on, charge for the square of a misfit, in straight pieces between `_KNOTS`."""
@@ -97,14 +130,10 @@ class Programme:
         raise EmlibError(f"The solver gave up: {highs.modelStatusToString(status)}.")
 
 
-def _solver(A: sparse.csc_array) -> highspy.Highs:
-    """A·z = 0 with z ≥ 0."""
+def _solver() -> highspy.Highs:
     highs = highspy.Highs()
     highs.silent()
     highs.setOptionValue("presolve", "off")
     highs.setOptionValue("simplex_strategy", 0)  # primal after new costs, dual after new bounds
     highs.setOptionValue("simplex_dual_edge_weight_strategy", 1)  # Devex needs no set-up
-    (rows, columns), zeros = A.shape, np.zeros(max(A.shape))
-    highs.addRows(rows, zeros, zeros, 0, [], [], [])
-    highs.addCols(columns, zeros, zeros, zeros + np.inf, A.nnz, A.indptr, A.indices, A.data)
     return highs

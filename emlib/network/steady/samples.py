@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError, examples
-from emlib.network.align import align_samples
+from emlib.network.align import align_samples, measured_columns, sample_labels
 from emlib.network.compounds import growth_reactions
 from emlib.network.model import Network
 
@@ -25,9 +25,10 @@ class Fluxes(NamedTuple):
     deviations: np.ndarray
     scales: np.ndarray
     weights: np.ndarray  # of a misfit: 1/σ, but more for growth, and 0 in a gap
+    ways: np.ndarray  # as from `directions`
 
 
-def read_fluxes(net: Network, X: Any, deviations: Any = None) -> Fluxes:
+def read_fluxes(net: Network, X: Any, deviations: Any, bounds: Bounds | None = None) -> Fluxes:
     """Scale each sample to a largest flux of 1, and give every flux a deviation.
 
     Without one it is σ₀ = 5% of the flux + 1% of the sample's largest. A given deviation σ
@@ -37,9 +38,7 @@ def read_fluxes(net: Network, X: Any, deviations: Any = None) -> Fluxes:
     its misfit counts that many times over; by the square root, where its σ was given.
     """
     values, given = align_samples(X, deviations, net.reactions)
-    measured = np.flatnonzero(~np.isnan(values).all(axis=0))
-    if not len(measured):
-        raise InputError("X holds no measurement.")
+    measured, samples = np.flatnonzero(measured_columns(values)), sample_labels(X)
     heft = _heft(net)[measured]
     scales = np.nan_to_num(abs(values[:, measured]) * heft).max(axis=1, keepdims=True)
     scales[scales == 0] = 1.0
@@ -51,7 +50,8 @@ def read_fluxes(net: Network, X: Any, deviations: Any = None) -> Fluxes:
         spread = np.where(np.isnan(given), spread, np.hypot(given, spread / 5))
         emphasis = np.where(np.isnan(given), heft, np.sqrt(heft))
     weights = ~np.isnan(values) * emphasis / spread
-    return Fluxes(sample_labels(X), measured, values, spread, scales, weights)
+    ways = directions(net, samples, bounds)
+    return Fluxes(samples, measured, values, spread, scales, weights, ways)
 
 
 def _heft(net: Network) -> np.ndarray:
@@ -59,11 +59,6 @@ def _heft(net: Network) -> np.ndarray:
     heft = np.clip(abs(net.stoichiometry).sum(axis=0) / 10, 1, 30)
     growth = growth_reactions(net)
     return np.where(growth, heft[growth].max(initial=1), heft)
-
-
-def sample_labels(X: Any) -> pd.Index:
-    """The index of a DataFrame, or else the numbers of the rows."""
-    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
 
 
 def directions(net: Network, samples: pd.Index, bounds: Bounds | None) -> np.ndarray:
@@ -78,9 +73,8 @@ def directions(net: Network, samples: pd.Index, bounds: Bounds | None) -> np.nda
     if unknown := [sample for sample in bounds if sample not in samples]:
         raise InputError(f"bounds names samples that X does not have: {examples(unknown)}.")
     nets = [net.with_bounds(bounds[sample]) if sample in bounds else net for sample in samples]
-    return np.array([[own.forward, own.backward] for own in nets], bool).reshape(
-        len(samples), 2, len(net.reactions)
-    )
+    ways = np.array([[own.forward, own.backward] for own in nets], bool)
+    return ways.reshape(len(samples), 2, len(net.reactions))
 
 
 def forbidden(V: Any, ways: np.ndarray) -> np.ndarray:
