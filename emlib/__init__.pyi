@@ -17,12 +17,12 @@ from .evaluation.variance import explained_variance as explained_variance
 from .io.escher import write_escher as write_escher
 from .io.export import write_table as write_table
 from .io.models import read_network as read_network
-from .io.tables import read_bounds as read_bounds
+from .io.sheets import read_bounds as read_bounds
+from .io.sheets import read_pathways as read_pathways
+from .io.sheets import read_samples as read_samples
 from .io.tables import read_deviations as read_deviations
 from .io.tables import read_measurements as read_measurements
 from .io.tables import read_modes as read_modes
-from .io.tables import read_pathways as read_pathways
-from .io.tables import read_samples as read_samples
 from .io.tables import read_table as read_table
 from .methods.activity.estimator import ModeActivity as ModeActivity
 from .methods.gmf import GMF as GMF

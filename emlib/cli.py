@@ -8,11 +8,13 @@ from typing import Any
 
 import emlib
 from emlib.errors import EmlibError, counted
+from emlib.report import skip_slow_import
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     options = vars(_parser().parse_args(arguments))
+    skip_slow_import()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     try:
         print(options.pop("run")(**options))
@@ -28,9 +30,6 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _book(p: list[list[str]], out: str | None, solutions: bool, **named: Any) -> str:
-    from emlib.report.site import skip_slow_import
-
-    skip_slow_import()
     parameters = {name: _value(text) for name, text in p}
     parameters |= {name: value for name, value in named.items() if value is not None}
     return f"Open {emlib.build_book(out, solutions=solutions, parameters=parameters)}"
@@ -53,9 +52,6 @@ def _init(folder: str) -> str:
 
 
 def _analyze(**options: Any) -> str:
-    from emlib.report.site import skip_slow_import
-
-    skip_slow_import()
     given = {name: value for name, value in options.items() if value is not None}
     return f"Open {emlib.analyze(**given)}"
 

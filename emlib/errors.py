@@ -37,10 +37,12 @@ def check_choice(name: str, value: object, *choices: object) -> None:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_whole(name: str, value: object) -> None:
-    """Refuse a parameter unless it is a whole number from 1 up."""
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def check_whole(name: str, value: Any, most: float = inf, why: str = "") -> int:
+    """Refuse a parameter unless it is a whole number from 1 to `most`, for the reason `why`."""
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        span = "of at least 1" if most == inf else f"from 1 to {most:,}{why}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
 
 
 def check_number(name: str, value: Any, least: float, *words: str | float) -> None:

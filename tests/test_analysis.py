@@ -86,7 +86,7 @@ def test_growth_rates_and_substrates_are_no_slip_of_units(user_data):
     ("options", "message"),
     [
         ({"n_components": 0}, "`n_components=` must be a whole"),
-        ({"n_components": 5}, "`n_components=` can be at most 4"),
+        ({"n_components": 5}, "`n_components=` must be a whole number from 1 to 4"),
         ({"n_pathways": 1.5}, "`n_pathways=` must be a whole"),
         ({"lam": -1}, "`lam=`"),
         ({"lam": "0,1"}, "`lam=`"),
@@ -299,3 +299,5 @@ def test_a_reaction_in_two_subsystems_counts_in_both():
     net = emlib.Network([[1, -1]], 0, 1, ["in", "out"], subsystems=["Uptake; Sugars", "Sugars"])
     analysis = emlib.run_analysis(net, pd.DataFrame({"in": [1.0, 2.0], "out": [1.0, 2.0]}))
     assert analysis.sets == {"Sugars": ["in", "out"], "Uptake": ["in"]}
+    shares = emlib.evaluation.subsystem_shares(analysis.loadings, net)[1]
+    assert shares.to_dict() == pytest.approx({"Sugars": 1, "Uptake": 0.5})

@@ -206,7 +206,7 @@ def test_errors_name_the_commands_options(take, tmp_path):
     assert analysis is None and "of 'ko' are about 1,000 times" in said and "`--same-units`" in said
     assert len(take(BRANCH, table, "--same-units")[0].X) == 3
     assert list(take(BRANCH, table, "--columns", "wt", "oth*")[0].X.index) == ["wt", "other"]
-    assert "`--components` can be" in take(BRANCH, table, "--same-units", "--components", 3)[1]
+    assert "`--components` must be" in take(BRANCH, table, "--same-units", "--components", 3)[1]
     assert "`--lam`" in take(BRANCH, table, "--lam", "0,1")[1]
     assert "`--samples`" in take(BRANCH, table, "--compare", "strain")[1]
 

@@ -16,9 +16,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import emlib
 from emlib.cli import main
 from emlib.report import provenance
-from emlib.report.parameters import validate
+from emlib.report.parameters import validate, with_values
 from emlib.report.sources import BUNDLED
-from emlib.report.staging import with_values
 
 
 def write_notebook(path, parameters, *code):

@@ -226,8 +226,8 @@ def test_a_network_without_metabolites(method):
     [
         (X[:1], {}, "at least 2 samples"),
         (X * np.nan, {}, "at least 2 samples"),
-        (X[:3], {}, "at most 2"),
-        (X.iloc[:, :2], {}, "at most 2"),
+        (X[:3], {}, "from 1 to 2, the most"),
+        (X.iloc[:, :2], {}, "from 1 to 2, the most"),
         (0 * X + 0.1, {}, "constant"),
         (X * np.inf, {}, "infinite"),
         (X.iloc[0].to_numpy(), {}, "table"),

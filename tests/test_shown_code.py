@@ -11,8 +11,8 @@ import nbformat
 import pytest
 
 import emlib
+from emlib.report.parameters import with_values
 from emlib.report.sources import BUNDLED, notebooks_in
-from emlib.report.staging import with_values
 
 FOLDED = {"hide-input", "remove-input", "hide-cell", "remove-cell"}
 chapters = pytest.mark.parametrize("path", notebooks_in(BUNDLED), ids=lambda path: path.stem)

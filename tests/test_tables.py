@@ -10,11 +10,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import loadmat
 
-from emlib import InputError, LimitError, Network, map_expression, read_network, read_table
+from emlib import (
+    InputError,
+    LimitError,
+    Network,
+    map_expression,
+    read_bounds,
+    read_deviations,
+    read_modes,
+    read_network,
+    read_pathways,
+    read_samples,
+    read_table,
+)
 from emlib.datasets import bundled_model
 from emlib.io import grid
 from emlib.io.export import write_table
-from emlib.io.tables import read_bounds, read_deviations, read_modes, read_pathways, read_samples
 
 NAN = np.nan
 NET = Network(

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ import pandas as pd
 from emlib.analysis.check import Finding, InputCheck, check_input
 from emlib.analysis.experiment import Experiment
 from emlib.analysis.strength import correlations, strength
-from emlib.errors import InputError, LimitError, check_choice, check_whole, examples
-from emlib.evaluation.components import compare_methods
+from emlib.errors import InputError, LimitError, check_choice, check_number, check_whole, examples
+from emlib.evaluation.components import describe, subsystems_of
 from emlib.network.modes import elementary_modes
 from emlib.network.scales import SCALES
 
-SPARSE_FROM = 200  # measured reactions; a dense component of more is too long to read
 MOST_GROUPS = 12
 MOST_MODES = 200_000
 
@@ -37,8 +35,7 @@ class Choices:
         for name in "n_pathways", "n_components":
             if (size := getattr(self, name)) is not None:
                 check_whole(f"`{name}=`", size)
-        if not (isinstance(self.lam, Real) and self.lam >= 0):
-            check_choice("`lam=`, if not a number from 0 up,", self.lam, "auto", "1se", "min")
+        check_number("`lam=`", self.lam, 0, np.inf, "auto", "1se", "min")
         check_choice("`scale=`", self.scale, *SCALES)
 
 
@@ -68,15 +65,15 @@ class Analysis:
         self.X = self._prepare()
         most = min(int(self.X.notna().any(axis=1).sum()) - 1, self.X.shape[1])
         self.n_components = choices.n_components or min(3, most)
-        if self.n_components > most:
-            raise InputError(f"`n_components=` can be at most {most} for this table.")
+        check_whole("`n_components=`", self.n_components, most, " for this table")
 
     def _prepare(self) -> pd.DataFrame:
         """Samples × reactions, from the table as it was read."""
         raise NotImplementedError
 
-    def _choose_methods(self) -> dict[str, Any]:
-        """Unfitted estimators by name, with the one that the report is built on first."""
+    @cached_property
+    def methods(self) -> dict[str, Any]:
+        """The fitted estimators of components, by name. The results below are the first one's."""
         raise NotImplementedError
 
     @property
@@ -107,8 +104,7 @@ class Analysis:
         """Each set's genes or reactions: those given as `pathways`, or the model's subsystems."""
         if self.experiment.pathways is not None:
             return self.experiment.pathways
-        # The readers join the subsystems of one reaction with a semicolon.
-        named = self.net.subsystems[self.net.subsystems != ""].str.split("; ").explode()
+        named = subsystems_of(self.net, self.net.reactions)
         return {name: list(members.index) for name, members in named.groupby(named)}
 
     @property
@@ -144,9 +140,8 @@ class Analysis:
 
     def _findings(self) -> Iterator[Finding]:
         given = self.experiment
-        yield "table", "note" if len(given.left_out) or given.notes else "ok", (
-            " ".join([given.summary, *given.notes])
-        )  # fmt: skip
+        status = "note" if len(given.left_out) or given.notes else "ok"
+        yield "table", status, " ".join([given.summary, *given.notes])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -168,19 +163,13 @@ class Analysis:
         }
 
     @cached_property
-    def _fitted(self) -> tuple[dict[str, Any], pd.DataFrame]:
-        methods = self._choose_methods()
-        return methods, compare_methods(methods, self.X, self.net, deviations=self.deviations)
-
-    @property
-    def methods(self) -> dict[str, Any]:
-        """The fitted estimators of components, by name. The results below are the first one's."""
-        return self._fitted[0]
-
-    @property
     def variance(self) -> pd.DataFrame:
         """Each method's share of the variance, and its first component's balance and size."""
-        return self._fitted[1][["variance, all", "variance", "imbalance", "reactions", "wrong way"]]
+        found = {name: fit.loadings_ for name, fit in self.methods.items()}
+        found[next(iter(found))] = self.loadings
+        rows = {name: describe(W, self.X, self.net, self.deviations) for name, W in found.items()}
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        return table.drop(columns=["adjusted variance", "l1 norm"])
 
     @property
     def main(self) -> Any:

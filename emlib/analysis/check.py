@@ -133,7 +133,7 @@ def check_input(
             findings += _directions(check, net, data.where(sizes > noise))
             findings += _balances(check, net, data, spread)
             findings += _signs(check, net, X, deviations)
-    findings += _blocked(check, net, active)
+    findings += _blocked(check, net, pd.Series(active, net.reactions))
     findings += _model(check, net, kind)
     if modes is not None:
         findings += _modes(check, net, modes)
@@ -156,11 +156,8 @@ def _coverage(check: InputCheck, data: pd.DataFrame) -> Iterator[Finding]:
     else:
         status = "warning" if len(check.constant) == measured.shape[1] else "note"
         detail = f"No variance comes from {counted(check.constant, 'reaction')} with one value"
-        yield (
-            "constant reactions",
-            status,
-            f"{detail} throughout: {examples(check.constant.index)}.",
-        )
+        detail += f" throughout: {examples(check.constant.index)}."
+        yield "constant reactions", status, detail
 
 
 def _gaps(check: InputCheck, empty: pd.DataFrame) -> Iterator[Finding]:
@@ -184,13 +181,8 @@ def _gaps(check: InputCheck, empty: pd.DataFrame) -> Iterator[Finding]:
 def _directions(check: InputCheck, net: Network, data: pd.DataFrame) -> Iterator[Finding]:
     values = data.to_numpy()
     columns, rows = np.nonzero((((values > 0) & ~net.forward) | ((values < 0) & ~net.backward)).T)
-    check.against_direction = wrong = pd.DataFrame(
-        {
-            "reaction": data.columns[columns],
-            "sample": data.index[rows],
-            "value": values[rows, columns],
-        }
-    )
+    places = {"reaction": data.columns[columns], "sample": data.index[rows]}
+    check.against_direction = wrong = pd.DataFrame(places).assign(value=values[rows, columns])
     if wrong.empty:
         yield "directions", "ok", "Every flux runs in a direction that the model allows."
         return
@@ -213,9 +205,8 @@ def _balances(
     excess = pd.DataFrame(np.abs(residuals(net, values)), data.index, net.metabolites)
     # A metabolite between unmeasured reactions has no measured flux, but may share in the excess.
     turnover = np.maximum(excess, np.abs(np.nan_to_num(values)) @ abs(S.T))
-    check.imbalance = (excess.sum(axis=1, min_count=1) / turnover.sum(axis=1).clip(1e-300)).rename(
-        "imbalance"
-    )
+    imbalance = excess.sum(axis=1, min_count=1) / turnover.sum(axis=1).clip(1e-300)
+    check.imbalance = imbalance.rename("imbalance")
     rounding = _ROUNDING * data.abs().max(axis=1).to_numpy()[:, None]
     error = np.where(excess.notna(), np.sqrt(spread**2 @ S.power(2).T), 0)
     # Unmeasured reactions pass one metabolite's error on to the next.
@@ -225,33 +216,25 @@ def _balances(
     check.unbalanced = shares[shares > IMBALANCE].sort_values(ascending=False).rename("imbalance")
     checked = excess.columns[excess.notna().any()]
     if checked.empty:
-        yield (
-            "balance",
-            "note",
-            "Too few reactions were measured to check any metabolite's balance.",
-        )
+        yield "balance", "note", "Too few reactions were measured to check any balance."
+        return
+    detail = (
+        f"At the {counted(checked, 'metabolite')} that can be checked, production and use "
+        f"differ by up to {imbalance.max():.1%} of a sample's flux"
+    )
+    # Noise unbalances every metabolite a little. A fault unbalances a few, or one sample.
+    sizes = excess.mean() / np.sqrt(S.power(2).sum(axis=1)).clip(1e-300)
+    odd = [m for m in check.unbalanced.index if sizes[m] > STANDS_OUT * sizes.median()]
+    if check.unbalanced.empty:
+        yield "balance", "ok", f"{detail}."
+    elif odd or imbalance.max() > GROSS_IMBALANCE:
+        yield "balance", "warning", (
+            f"{detail}, in {str(imbalance.idxmax())!r}. Furthest out of balance: "
+            f"{examples(odd or check.unbalanced.index, 6)}. "
+            "The cause may be a faulty measurement, a wrong sign, or a fault in the model."
+        )  # fmt: skip
     else:
-        detail = (
-            f"At the {counted(checked, 'metabolite')} that can be checked, production and use "
-            f"differ by up to {check.imbalance.max():.1%} of a sample's flux"
-        )
-        # Noise unbalances every metabolite a little. A fault unbalances a few, or one sample.
-        sizes = excess.mean() / np.sqrt(S.power(2).sum(axis=1)).clip(1e-300)
-        odd = [m for m in check.unbalanced.index if sizes[m] > STANDS_OUT * sizes.median()]
-        if check.unbalanced.empty:
-            yield "balance", "ok", f"{detail}."
-        elif odd or check.imbalance.max() > GROSS_IMBALANCE:
-            yield "balance", "warning", (
-                f"{detail}, in {str(check.imbalance.idxmax())!r}. Furthest out of balance: "
-                f"{examples(odd or check.unbalanced.index, 6)}. "
-                "The cause may be a faulty measurement, a wrong sign, or a fault in the model."
-            )  # fmt: skip
-        else:
-            yield (
-                "balance",
-                "note",
-                f"{detail}. None stands out, so this looks like noise.",
-            )
+        yield "balance", "note", f"{detail}. None stands out, so this looks like noise."
 
 
 def _signs(check: InputCheck, net: Network, X: Any, deviations: Any) -> Iterator[Finding]:
@@ -264,11 +247,9 @@ def _signs(check: InputCheck, net: Network, X: Any, deviations: Any) -> Iterator
         )  # fmt: skip
 
 
-def _blocked(check: InputCheck, net: Network, active: np.ndarray) -> Iterator[Finding]:
+def _blocked(check: InputCheck, net: Network, active: pd.Series) -> Iterator[Finding]:
     reasons, complete = blocked_reactions(net)
-    check.blocked = reasons.to_frame().assign(
-        active=pd.Series(active, net.reactions)[reasons.index]
-    )
+    check.blocked = reasons.to_frame().assign(active=active[reasons.index])
     check.dead_ends = dead_ends(net)
     if reasons.empty:
         detail = "can carry flux at steady state" if complete else "is free of dead ends"

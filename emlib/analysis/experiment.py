@@ -1,7 +1,6 @@
 """What a user hands in, read from files or taken from memory, and matched to the model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError, counted, examples
-from emlib.io import tables
+from emlib.io import sheets, tables
 from emlib.io.models import read_network
 from emlib.network.model import Network
 
@@ -18,18 +17,15 @@ Bounds = dict[str, tuple[float, float]]
 _ENDINGS = ".csv", ".tsv", ".txt", ".gmt", ".gz", ".xlsx"
 
 
-@dataclass(frozen=True, repr=False)
-class Experiment:
-    """The inputs of an analysis, in the model's ids.
+class Experiment(tables.Measurements):
+    """The inputs of an analysis: the table's `Measurements`, and what goes with them.
 
     Attributes
     ----------
-    net, kind
-        The model, with the bounds that hold for all samples; and ``"flux"`` or ``"expression"``.
+    net
+        The model, with the bounds that hold for all samples.
     table
-        Samples × reactions or genes, as given.
-    others
-        For expression, some of the genes that the model lacks. They show the sequencing depth.
+        ``X``: samples × reactions or genes, as given.
     samples
         The sample sheet, in the table's order. Without one it has no columns.
     deviations, modes, pathways
@@ -37,31 +33,43 @@ class Experiment:
     bounds
         The bounds that were given, as ``{sample: {reaction: (lower, upper)}}``. Those for all
         samples are under None.
-    left_out
-        A row for each id or heading that was not used: ``what``, ``label`` and ``reason``.
-    notes
-        What the readers did to the table, in sentences.
     sources
         The name of each input's file or sheet.
     """
 
-    net: Network
-    kind: str
-    table: pd.DataFrame
-    others: pd.DataFrame | None
-    samples: pd.DataFrame
-    deviations: pd.DataFrame | None
-    modes: pd.DataFrame | None
-    pathways: dict[str, list[str]] | None
-    bounds: dict[Any, Bounds]
-    left_out: pd.DataFrame
-    notes: list[str]
-    sources: dict[str, str]
+    def __init__(self, model: Any, table: Any, reading: dict[str, Any], **further: Any) -> None:
+        net, table, rename = read_network(model), _flat(table), reading["rename"]
+        given = {key: _flat(value) for key, value in further.items() if value is not None}
+        places = {key: _locate(key, value, table, reading["sheet"]) for key, value in given.items()}
+        mark = {"decimal": reading["decimal"]}
+
+        def read(key: str, reader: Callable[..., Any], *arguments: Any, **more: Any) -> Any:
+            source, sheet = places.get(key, (None, None))
+            return None if source is None else reader(source, *arguments, sheet=sheet, **more)
+
+        found = tables.read_measurements(table, net, samples=places.get("samples"), **reading)
+        super().__init__(**vars(found))
+        self.table = X = found.X
+        samples = read("samples", sheets.read_samples, X.index, **mark)
+        self.samples = pd.DataFrame(index=X.index) if samples is None else samples
+        if "deviations" in given:
+            self.deviations = read("deviations", tables.read_deviations, net, X, rename, **mark)
+            if X.abs().equals(self.deviations):
+                raise InputError(
+                    "The deviations are the fluxes themselves. If they are on another sheet of the "
+                    "same workbook, give that sheet's name as `deviations=`."
+                )
+        self.bounds = _by_sample(read("bounds", sheets.read_bounds, net, X.index, **mark))
+        self.net = net.with_bounds(self.bounds.get(None, {}))
+        self.modes = read("modes", tables.read_modes, net, **mark)
+        self.pathways = read("pathways", sheets.read_pathways, net)
+        named = {"model": model, "table": table, "rename": rename} | given
+        self.sources = {k: Path(x).name for k, x in named.items() if isinstance(x, str | PathLike)}
 
     @property
     def summary(self) -> str:
         """What was taken from the table: its kind, its samples, and how many ids matched."""
-        table, (unmatched, ignored) = self.table, self._not_used()
+        table = self.table
         kind, noun = ("fluxes", "reaction") if self.kind == "flux" else (self.kind, "gene")
         kind += ", with deviations," * (self.deviations is not None)
         most = 8 if table.index.map(str).str.len().max() < 30 else 3
@@ -70,73 +78,19 @@ class Experiment:
             f"The ids match {counted(table.columns, noun)} of "
             f"{self.sources.get('model', 'the model')}.",
         ]
-        for labels, noun in (unmatched, "id"), (ignored, "heading"):
+        for labels, noun in (table.attrs["unmatched"], "id"), (table.attrs["ignored"], "heading"):
             if len(labels):
                 sentences.append(f"Left out {counted(labels, noun)}: {examples(labels)}.")
         return " ".join(sentences)
 
-    def _not_used(self) -> tuple[list[str], list[str]]:
-        return self.table.attrs["unmatched"], self.table.attrs["ignored"]
-
-
-def read_experiment(
-    model: Any,
-    table: Any,
-    *,
-    rename: Any,
-    kind: str | None,
-    columns: Any,
-    sheet: str | None,
-    decimal: str | None,
-    **further: Any,
-) -> Experiment:
-    """Read the inputs of `run_analysis`. `further` has samples, deviations, modes and the like."""
-    net = read_network(model)
-    table = _flat(table)
-    given = {key: _flat(value) for key, value in further.items() if value is not None}
-    places = {key: _locate(key, value, table, sheet) for key, value in given.items()}
-
-    def read(key: str, reader: Callable[..., Any], *arguments: Any, **more: Any) -> Any:
-        if places.get(key, [None])[0] is None:
-            return None
-        return reader(places[key][0], *arguments, sheet=places[key][1], **more)
-
-    options = {"rename": rename, "kind": kind, "columns": columns, "samples": places.get("samples")}
-    found = tables.read_measurements(table, net, sheet=sheet, decimal=decimal, **options)
-    X = found.X
-    samples = read("samples", tables.read_samples, X.index, decimal=decimal)
-    deviations = read("deviations", tables.read_deviations, net, X, rename, decimal=decimal)
-    if deviations is not None and deviations.equals(X.abs()):
-        raise InputError(
-            "The deviations are the fluxes themselves. If they are on another sheet of the same "
-            "workbook, give that sheet's name as `deviations=`."
-        )
-    bounds = _by_sample(read("bounds", tables.read_bounds, net, X.index, decimal=decimal))
-    named = {"model": model, "table": table, "rename": rename} | given
-    return Experiment(
-        net.with_bounds(bounds.get(None, {})),
-        found.kind,
-        X,
-        found.others,
-        pd.DataFrame(index=X.index) if samples is None else samples,
-        found.deviations if deviations is None else deviations,
-        read("modes", tables.read_modes, net, decimal=decimal),
-        read("pathways", tables.read_pathways, net),
-        bounds,
-        found.left_out,
-        found.notes,
-        {key: Path(name).name for key, name in named.items() if isinstance(name, str | PathLike)},
-    )
-
 
 def read_model(model: Any, bounds: Any, sheet: str | None, decimal: str | None) -> Network:
     """Read a model, and set bounds that name no sample."""
-    net = read_network(model)
-    source = _locate("bounds", bounds, None, None)[0]
-    table = (
-        None if source is None else tables.read_bounds(source, net, sheet=sheet, decimal=decimal)
-    )
-    return net.with_bounds(_by_sample(table).get(None, {}))
+    net, source = read_network(model), _locate("bounds", bounds, None, None)[0]
+    if source is None:
+        return net
+    table = sheets.read_bounds(source, net, sheet=sheet, decimal=decimal)
+    return net.with_bounds(_by_sample(table)[None])
 
 
 def _locate(key: str, source: Any, table: Any, sheet: str | None) -> tuple[Any, str | None]:

@@ -14,7 +14,7 @@ from emlib.analysis.expression_changes import Changes, Features
 from emlib.analysis.expression_values import prepare_expression, subunit_agreement
 from emlib.analysis.strength import correlations
 from emlib.errors import InputError, counted
-from emlib.evaluation.components import describe, null_space_share
+from emlib.evaluation.components import null_space_share
 from emlib.evaluation.ranking import score_modes
 from emlib.evaluation.variance import explained_variance
 from emlib.methods.pca import PCA
@@ -165,8 +165,8 @@ class ExpressionAnalysis(Analysis):
             ("PCA", self.loadings, self.correlations),
             ("SPMFA", self.methods["SPMFA"].loadings_, self.spmfa_correlations),
         ]:
-            w, r, found = W.iloc[0], trends.iloc[:, 0], describe(W, self.X, net)
-            rows[name] = {key: found[key] for key in _DESCRIBED} | {
+            w, r = W.iloc[0], trends.iloc[:, 0]
+            rows[name] = {
                 "null space": null_space_share(w, net).iloc[0],
                 "blocked": (w[w.index.isin(self.check.blocked.index)] ** 2).sum(),
                 "as correlated": (w[w * r.reindex(w.index) > 0] ** 2).sum(),
@@ -175,7 +175,8 @@ class ExpressionAnalysis(Analysis):
             "null space": null_space_share(random, net).mean(),
             "blocked": len(self.check.blocked) / len(net.reactions),
         }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        nature = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        return pd.concat([super().variance, nature], axis=1)
 
     @cached_property
     def follows(self) -> dict[int, str]:
@@ -249,9 +250,6 @@ class ExpressionAnalysis(Analysis):
         if self.features.covered < 0.5 and not given:
             return "note", f"{detail} {advice}"
         return "ok", detail
-
-
-_DESCRIBED = "variance, all", "variance", "imbalance", "reactions", "wrong way"
 
 
 def _association(score: pd.Series, column: pd.Series) -> tuple[float, float]:

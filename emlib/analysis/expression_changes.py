@@ -18,7 +18,7 @@ from emlib.evaluation.groups import (
     false_discovery_rate,
     regress,
 )
-from emlib.network.rules import Rule
+from emlib.network.rules import Rule, walk
 
 RATE = 0.05  # of false discoveries
 LEAST_CHANGE = np.log2(1.1)  # below a tenth, an error in normalising could be the whole of it
@@ -170,9 +170,7 @@ class Features:
 
 
 def _genes(rule: Rule) -> list[str]:
-    if isinstance(rule, str):
-        return [rule]
-    return sorted({gene for part in rule.parts for gene in _genes(part)})
+    return sorted({part for part in walk(rule) if isinstance(part, str)})
 
 
 def _membership(sets: Iterable[Iterable[str]], genes: pd.Index) -> sparse.csr_array:

@@ -1,6 +1,5 @@
 """Making a table of expression fit to compare between samples."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,7 +10,7 @@ import pandas as pd
 from emlib.errors import InputError, check_choice, examples
 from emlib.network.expression import apply_rules, distinct_genes, measured_rules, model_genes
 from emlib.network.model import Network
-from emlib.network.rules import Rule
+from emlib.network.rules import Rule, combinations_in
 from emlib.network.scales import LOGARITHMS, SCALES, UnknownScaleError, guess_scale, to_amounts
 
 GENOME_WIDE = 200  # genes; fewer were chosen for a reason, and may well all move together
@@ -217,8 +216,7 @@ def subunit_agreement(prepared: PreparedExpression) -> pd.Series:
     place = {gene: number for number, gene in enumerate(genes.columns)}
     pairs = {
         pair
-        for rule in set(prepared.rules.values())
-        for subunits in _complexes(rule)
+        for _, subunits in combinations_in(prepared.rules.values(), "and")
         for pair in combinations([place[gene] for gene in subunits if gene in place][:10], 2)
     }
     if len(pairs) < 3:
@@ -234,11 +232,3 @@ def subunit_agreement(prepared: PreparedExpression) -> pd.Series:
             "levels": np.corrcoef(levels[one], levels[other])[0, 1],
         }
     )
-
-
-def _complexes(rule: Rule) -> Iterator[list[str]]:
-    if not isinstance(rule, str):
-        if rule.operator == "and":
-            yield [part for part in rule.parts if isinstance(part, str)]
-        for part in rule.parts:
-            yield from _complexes(part)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emlib.analysis.base import SPARSE_FROM, Analysis
+from emlib.analysis.base import Analysis
 from emlib.analysis.check import Finding, InputCheck
 from emlib.analysis.medium import contradicted, describe_uptakes, open_medium, widest
 from emlib.analysis.strength import chance_of_grouping
@@ -31,6 +31,7 @@ from emlib.network.naming import (
 from emlib.network.rules import genes_in
 from emlib.network.steady.completion import complete_fluxes, misfits
 
+SPARSE_FROM = 200  # measured reactions; a dense component of more is too long to read
 CLEAR = 0.5  # a reaction follows a component if they correlate at least this much
 MISFIT = 3  # standard deviations
 TRACE = 1e-3  # of the table's largest flux
@@ -78,10 +79,8 @@ class FluxAnalysis(Analysis):
 
     def _fit(self) -> Finding:
         flipped = self._check.doubtful_signs.index
-        wrong, X = (
-            self.misfits[~self.misfits["reaction"].isin(flipped)],
-            self.X.drop(columns=flipped),
-        )
+        wrong = self.misfits[~self.misfits["reaction"].isin(flipped)]
+        X = self.X.drop(columns=flipped)
         other = "other " * bool(len(flipped))
         if wrong.empty:
             return "fit", "ok", f"Every {other}measurement fits a steady state of the model."
@@ -238,11 +237,8 @@ class FluxAnalysis(Analysis):
         ``firm conversion`` and ``firm route`` are PEMA's ``stability_``.
         """
         use = pd.DataFrame({"share": self.shares.mean(), "samples": (self.shares > USED).sum()})
-        firmness = (
-            self._pema.stability_.loc[self._mixture[1].index]
-            .set_axis(use.index)
-            .add_prefix("firm ")
-        )
+        firmness = self._pema.stability_.loc[self._mixture[1].index].add_prefix("firm ")
+        firmness.index = use.index
         return use.join([firmness, element_balance(self.pathways, self.net)]).rename_axis("pathway")
 
     @cached_property
@@ -283,11 +279,14 @@ class FluxAnalysis(Analysis):
         table.attrs = {"notes": notes}
         return table.rename_axis(["comparison", "kind", "name"])
 
-    def _choose_methods(self) -> dict[str, Any]:
+    @cached_property
+    def methods(self) -> dict[str, Any]:
+        """The fitted PMFA or SPMFA, PCA and GMF, by name."""
         # Any finite λ lets a component leak, and thousands of small leaks create mass.
         size, lam = self.n_components, np.inf if self.choices.lam == "auto" else self.choices.lam
         main = (SPMFA if self.X.shape[1] >= SPARSE_FROM else PMFA)(self.net, size, lam)
-        return {type(main).__name__: main, "PCA": PCA(size), "GMF": GMF(self.net, size, lam)}
+        methods = main, PCA(size), GMF(self.net, size, lam)
+        return {type(m).__name__: m.fit(self.X, deviations=self.deviations) for m in methods}
 
     def trends(self, component: int) -> pd.DataFrame:
         """How each measured flux goes with a component's score, the largest change first.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from emlib.analysis.base import Choices
-from emlib.analysis.experiment import read_experiment
+from emlib.analysis.experiment import Experiment
 from emlib.analysis.expression import ExpressionAnalysis
 from emlib.analysis.fluxes import FluxAnalysis
 
@@ -84,18 +84,8 @@ def run_analysis(
     {'air': 2.0, 'no air': 2.0}
     """
     choices = Choices(scale, same_units, compare, n_pathways, n_components, lam)
-    experiment = read_experiment(
-        model,
-        table,
-        rename=rename,
-        kind=kind,
-        columns=columns,
-        sheet=sheet,
-        decimal=decimal,
-        samples=samples,
-        deviations=deviations,
-        bounds=bounds,
-        pathways=pathways,
-        modes=modes,
-    )
+    reading = {"rename": rename, "kind": kind, "columns": columns}
+    reading |= {"sheet": sheet, "decimal": decimal}
+    further = {"samples": samples, "deviations": deviations, "bounds": bounds}
+    experiment = Experiment(model, table, reading, **further, pathways=pathways, modes=modes)
     return (FluxAnalysis if experiment.kind == "flux" else ExpressionAnalysis)(experiment, choices)

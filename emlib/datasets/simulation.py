@@ -5,7 +5,7 @@ import pandas as pd
 
 from emlib.datasets.noise import add_noise, check_noise
 from emlib.datasets.study import Study
-from emlib.errors import InputError
+from emlib.errors import InputError, check_whole
 from emlib.network.model import Network
 
 
@@ -84,14 +84,8 @@ def _random_design(
     labels: pd.Index, n_active: int | None, n_samples: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     n_active = min(16, max(1, len(labels) // 3)) if n_active is None else n_active
-    if n_active not in range(1, len(labels)):
-        raise InputError(
-            f"n_active must be a whole number from 1 to {len(labels) - 1:,}, so that one of the "
-            f"{len(labels):,} modes stays inactive, not {n_active!r}."
-        )
-    if n_samples not in range(1, 10_001):
-        raise InputError(f"n_samples must be a whole number from 1 to 10,000, not {n_samples!r}.")
-    rows, columns = int(n_samples), int(n_active)
+    columns = check_whole("n_active", n_active, len(labels) - 1, ", so that a mode stays inactive")
+    rows = check_whole("n_samples", n_samples, 10_000)
     used = rng.random((rows, columns)) < 0.25
     # Dealing the modes out in turn leaves no sample empty, and no active mode unused.
     turns = np.arange(max(rows, columns))

@@ -51,9 +51,8 @@ def compare_methods(
         start = time.perf_counter()
         method.fit(X, **fit)
         seconds = time.perf_counter() - start
-        rows[name] = describe(method.loadings_, X, net, fit.get("deviations")) | {
-            "seconds": seconds
-        }
+        found = describe(method.loadings_, X, net, fit.get("deviations"))
+        rows[name] = found | {"seconds": seconds}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
@@ -113,9 +112,16 @@ def leading_reactions(loading: pd.Series, net: Network, count: int = 10) -> pd.D
 def subsystem_shares(loadings: pd.DataFrame, net: Network) -> pd.DataFrame:
     """Subsystems × components: each one's share of the squared loadings, largest first.
 
-    Reactions without a subsystem are left out, so a column may add up to less than one.
+    A reaction counts in each of its subsystems, and in none if it has none. So a column need not
+    add up to one.
     """
-    squares = (loadings**2).T
-    shares = (squares / squares.sum()).groupby(net.subsystems[squares.index].to_numpy()).sum()
-    shares = shares.drop("", errors="ignore").rename_axis("subsystem")
-    return shares.loc[shares.max(axis=1).sort_values(ascending=False).index]
+    squares, named = (loadings**2).T, subsystems_of(net, loadings.columns)
+    shares = (squares / squares.sum()).loc[named.index].groupby(named.to_numpy()).sum()
+    order = shares.max(axis=1).sort_values(ascending=False).index
+    return shares.loc[order].rename_axis("subsystem")
+
+
+def subsystems_of(net: Network, reactions: pd.Index) -> pd.Series:
+    """A row for each subsystem of each reaction. The readers join several with a semicolon."""
+    named = net.subsystems[reactions].str.split("; ").explode()
+    return named[named != ""]

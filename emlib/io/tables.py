@@ -12,28 +12,8 @@ from emlib.io.files import reading
 from emlib.io.grid import read_grids
 from emlib.io.ids import NOUNS, Lookup
 from emlib.io.matched import NOT_IN_SHEET, Choice, Matched, from_frame, from_grids
-from emlib.io.sheets import (
-    Rename,
-    Source,
-    locate_samples,
-    read_bounds,
-    read_pathways,
-    read_renaming,
-    read_samples,
-    sample_names,
-)
+from emlib.io.sheets import Rename, Source, locate_samples, read_renaming, sample_names
 from emlib.network.model import Network
-
-__all__ = [
-    "Measurements",
-    "read_bounds",
-    "read_deviations",
-    "read_measurements",
-    "read_modes",
-    "read_pathways",
-    "read_samples",
-    "read_table",
-]
 
 # What a spreadsheet makes of SEPT2, MARCH1, DEC1 or OCT4.
 _DATE = re.compile(

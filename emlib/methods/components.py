@@ -143,17 +143,13 @@ def training_samples(
     measured = present.any(axis=0)
     cells = np.ix_(present.any(axis=1), measured)
     values = values[cells]
-    check_whole("n_components", count)
     samples, reactions = values.shape
     if samples < 2:
         raise InputError(f"Components need at least 2 samples with values, but X has {samples}.")
     if (np.nanmax(values, axis=0) == np.nanmin(values, axis=0)).all():
         raise InputError("X is constant: no reaction differs between the samples.")
-    if count > (most := min(samples - 1, reactions)):
-        raise InputError(
-            f"n_components is {count}, but {samples} samples of {reactions} measured reactions "
-            f"allow at most {most}."
-        )
+    why = f", the most that {samples} samples of {reactions} measured reactions allow"
+    check_whole("n_components", count, min(samples - 1, reactions), why)
     weights = cell_weights(values, None if deviations is None else deviations[cells])
     return Samples(values, weights), measured
 

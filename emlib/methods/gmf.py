@@ -160,7 +160,8 @@ def _components(
 
 
 # From here on each factor is a row: W is factors × reactions, and H and U are factors × samples.
-# The matrices are so small that numpy's calls would take several times as long as the arithmetic.
+# The matrices are tiny. With numpy.linalg in place of the loops, a fit takes a quarter longer, and
+# compiling over three times as long.
 @kernel
 def _alternate(
     L: Laplacian,

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from emlib.errors import InputError, LimitError, examples
 from emlib.methods.base import Estimator
 from emlib.methods.samples import cell_weights
-from emlib.network.align import align, align_samples, order_of
+from emlib.network.align import align, align_samples, measured_columns, order_of
 
 MAX_MODES = 1_000_000
 MAX_WEIGHTS = 20_000_000
@@ -18,7 +18,7 @@ MAX_WEIGHTS = 20_000_000
 class ModeMixture(Estimator):
     """A model X ≈ T·E, where the rows of E are flux modes and the weights T are not negative.
 
-    In `fit`, a subclass sets `loadings_` to E and calls `_keep_columns`. It finds T in `_weigh`.
+    In `fit`, a subclass sets `loadings_` to E and calls `_keep_columns`.
     """
 
     modes: Any
@@ -28,35 +28,23 @@ class ModeMixture(Estimator):
         """`loadings_` without its labels."""
         return self._ordered(self.loadings_.to_numpy())
 
-    def transform(self, X: Any, deviations: Any = None) -> np.ndarray:
-        """Samples × modes: the non-negative weights, in the units of the given modes.
-
-        They are NaN for a sample with no measurement at all.
-        """
-        values, trust = self._read(X, deviations)
-        return np.where(trust.any(axis=1, keepdims=True), self._weigh(values, trust), np.nan)
-
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Samples × reactions: the fluxes that weights X give, unmeasured reactions included."""
         return self._mix(X, "weights")
-
-    def score(self, X: Any, y: None = None, deviations: Any = None) -> float:
-        """The share of ‖X‖² that the mixture explains, over the measured cells, as weighted."""
-        values, trust = self._read(X, deviations)
-        residual = values - self._weigh(values, trust) @ self.loadings_.to_numpy()
-        total = np.sum((trust * values) ** 2)
-        return float(1 - np.sum((trust * residual) ** 2) / total) if total else 1.0
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The modes' labels, as text."""
         check_is_fitted(self)
         return self.loadings_.index.map(str).to_numpy(object)
 
-    def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
     def _read(self, X: Any, deviations: Any) -> tuple[np.ndarray, np.ndarray]:
         return _trusted(*self._align(X, deviations), len(self.loadings_))
+
+
+def share_left(values: np.ndarray, trust: np.ndarray, fitted: np.ndarray) -> float:
+    """The share of ‖X‖², as weighted, that a fit leaves."""
+    total = np.sum((trust * values) ** 2)
+    return float(total and np.sum((trust * (values - fitted)) ** 2) / total)
 
 
 def read_training(
@@ -108,12 +96,9 @@ def _trusted(
         raise LimitError(
             f"{len(values):,} samples × {modes:,} modes is over the limit of {MAX_WEIGHTS:,}."
         )
-    measured = ~np.isnan(values)
-    if not measured.any():
-        raise InputError("X holds no measurement.")
+    measured, used = ~np.isnan(values), measured_columns(values)
     trust = measured.astype(float)
     if deviations is not None:
-        used = measured.any(axis=0)
         # No flux is exact, and a lone sample offers `cell_weights` no other floor.
         deviations[deviations == 0] = 1e-4 * np.nanmax(abs(values)) or 1.0
         trust[:, used] = np.sqrt(cell_weights(values[:, used], deviations[:, used]))

@@ -137,4 +137,4 @@ def measured_columns(values: np.ndarray) -> np.ndarray:
 
 def sample_labels(X: Any) -> pd.Index:
     """The index of a DataFrame, or else the numbers of the rows."""
-    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(np.asarray(X)))

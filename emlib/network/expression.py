@@ -10,7 +10,7 @@ import pandas as pd
 from emlib.errors import InputError, check_choice, examples
 from emlib.network.align import align
 from emlib.network.model import Network
-from emlib.network.rules import Combination, Rule, genes_in, parse_rules
+from emlib.network.rules import Combination, Rule, combinations_in, genes_in, parse_rules
 from emlib.network.scales import SCALES, UnknownScaleError, from_amounts, guess_scale, to_amounts
 
 _TRANSCRIPT = re.compile(r"(\d+)(?:\.|_AT)\d+")  # as in Recon: an Entrez id and a number
@@ -69,7 +69,7 @@ def map_expression(
             scale = guess_scale(levels)
         except UnknownScaleError:
             # A minimum is the same on every scale, so only sums and gaps need to know it.
-            if levels.isna().any(axis=None) or any(map(_adds, rules.values())):
+            if levels.isna().any(axis=None) or combinations_in(rules.values(), "or"):
                 raise
             scale = "published"
     if scale == "published":
@@ -152,10 +152,6 @@ def apply_rules(
         values[abs(typical - values) > 0.2 * abs(values)] = np.nan
     X = pd.DataFrame(values, amounts.index, pd.Index(list(rules), name="reaction"))
     return X.dropna(axis=1, how="all")
-
-
-def _adds(rule: Rule) -> bool:
-    return not isinstance(rule, str) and (rule.operator == "or" or any(map(_adds, rule.parts)))
 
 
 def _evaluate(rule: Rule, amount_of: Mapping[str, np.ndarray]) -> np.ndarray:

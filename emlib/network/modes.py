@@ -86,7 +86,7 @@ def elementary_modes(
     2: glucose + O2 → CO2        0.17  0.00  0.33  1.0
     3: lactate + O2 → CO2        0.00  0.33  0.33  1.0
     """
-    check_whole("max_modes", max_modes)
+    max_modes = check_whole("max_modes", max_modes)
     if (count := (net.forward | net.backward).sum()) > MAX_RUNNING_REACTIONS:
         refuse(
             f"The network has {count:,} reactions that can run, and elementary modes are "
@@ -94,7 +94,7 @@ def elementary_modes(
         )
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
-            values = _reliable_modes(net, int(max_modes), progress)
+            values = _reliable_modes(net, max_modes, progress)
     except (OverflowError, FloatingPointError) as error:
         raise InputError(
             "The fluxes of a mode differ by more orders of magnitude than a float can hold. "

@@ -1,7 +1,7 @@
 """Gene rules, such as ``(b0001 and b0002) or b0003``."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -90,6 +90,19 @@ def genes_in(rules: Iterable[str]) -> list[str]:
     """The genes that rules mention, in the order in which they first appear."""
     tokens = dict.fromkeys(_TOKEN.findall(" ".join(dict.fromkeys(rules))))
     return [token for token in tokens if token.lower() not in _OPERATORS and token not in "()"]
+
+
+def walk(rule: Rule) -> Iterator[Rule]:
+    """A rule, and all its parts down to the genes."""
+    yield rule
+    for part in () if isinstance(rule, str) else rule.parts:
+        yield from walk(part)
+
+
+def combinations_in(rules: Iterable[Rule], operator: str) -> set[Combination]:
+    """The complexes ("and") or the sets of isoenzymes ("or") anywhere in some rules."""
+    parts = (part for rule in set(rules) for part in walk(rule))
+    return {part for part in parts if isinstance(part, Combination) and part.operator == operator}
 
 
 def _close(alternatives: list[list[Rule]]) -> Rule:

@@ -22,42 +22,22 @@ _KEYWORD = re.compile(rf"`({'|'.join(_INPUTS[2:] + _CHOICES)})=([^`]*)`")
 
 
 def analyze(
-    model: Any,
-    table: Any,
-    out: str | Path,
-    *,
-    samples: Any = None,
-    deviations: Any = None,
-    rename: Any = None,
-    modes: Any = None,
-    scale: str = "auto",
-    n_components: int | None = None,
-    lam: float | str = "auto",
-    kind: str | None = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    progress: bool = True,
-    **options: Any,
+    model: Any, table: Any, out: str | Path, *, progress: bool = True, **options: Any
 ) -> Path:
     """Write a report on one experiment, and return the path of its page.
 
     Parameters
     ----------
-    model, table, samples, deviations, rename, modes, scale, n_components, lam, kind, sheet, decimal
+    model, table, **options
         As for `run_analysis`, whose numbers the report shows.
     out
         The folder for ``index.html``, the tables, the figures and the executed notebook. A file
         that emlib did not write is never replaced, and a run that fails changes nothing.
     progress
         Say on standard error what was read, and what the check warns of.
-    **options
-        The other keywords of `run_analysis`, such as `compare` and `bounds`.
     """
     from emlib.report.standalone import run_report, write_report
 
-    options |= {"samples": samples, "deviations": deviations, "rename": rename, "modes": modes}
-    options |= {"scale": scale, "n_components": n_components, "lam": lam}
-    options |= {"kind": kind, "sheet": sheet, "decimal": decimal}
     folder, given = Path(out).expanduser().absolute(), {"model": model, "table": table} | options
     files = {key: path for key in _INPUTS if (path := _file(given.get(key)))}
     expected = ["index.html", "analysis.ipynb", "loadings.csv", "scores.csv"]

@@ -14,6 +14,8 @@ from docutils import nodes
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx, builtin_extensions
 
+from emlib.report import skip_slow_import
+
 _MATHJAX = "tex-svg-full.js"
 _STATIC = Path(__file__).parent / "static"
 _CAPTION = re.compile(r"(table|figure)(-\w+)+")
@@ -84,8 +86,6 @@ def _finish_page(app: Sphinx, page: str, template: str, context: dict, doctree: 
 
 
 if __name__ == "__main__":
-    from emlib.report.site import skip_slow_import
-
     skip_slow_import()
     gc.disable()  # the process is short, and Sphinx makes millions of small objects
     for extension in (*builtin_extensions, "myst_nb.sphinx_ext", "sphinx_book_theme"):

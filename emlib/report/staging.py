@@ -1,6 +1,5 @@
 """Turning executed notebooks into the book's pages, findings and downloads."""
 
-import ast
 import copy
 import html
 import json
@@ -14,7 +13,7 @@ import pandas as pd
 from nbformat.v4 import new_markdown_cell
 
 from emlib.io.export import write_table
-from emlib.report.parameters import assignments
+from emlib.report.parameters import assignments, with_values
 
 _DATA_NOTES = {
     "published": "This build ran on the **published data** of the thesis: it is a reproduction.",
@@ -108,23 +107,6 @@ def tidy(notebook: nbformat.NotebookNode, solutions: bool = True) -> None:
                 target.source = with_values(target.source, assignments(cell.source))
     kept = (cell for cell in notebook.cells if not dropped & {*_tags(cell)})
     notebook.cells = [part for cell in kept for part in _folded(cell)]
-
-
-def with_values(source: str, values: dict[str, Any]) -> str:
-    """A cell of parameters with these values in place of its defaults. Comments stay."""
-    lines = source.encode().splitlines(keepends=True)  # ast counts bytes
-    for node in reversed(ast.parse(source).body):
-        line = ast.unparse(node)
-        match node:
-            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                if value and name in values and assignments(line) != {name: values[name]}:
-                    first, last = value.lineno - 1, value.end_lineno or value.lineno
-                    head, tail = (
-                        lines[first][: value.col_offset],
-                        lines[last - 1][value.end_col_offset :],
-                    )
-                    lines[first:last] = [head + repr(values[name]).encode() + tail]
-    return b"".join(lines).decode()
 
 
 def _folded(cell: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from emlib.methods.activity.noise import estimate_noise
 from emlib.methods.activity.relevance import expected_shares
 from emlib.methods.activity.weights import Problem, Span, fit_weights
-from emlib.methods.mixture import ModeMixture, read_training
+from emlib.methods.mixture import ModeMixture, read_training, share_left
+from emlib.network.align import sample_labels
 
 RESAMPLES = 40
 # Resampling refits this many leading modes one by one, and the rest in groups, each larger than
@@ -95,18 +96,10 @@ class ModeActivity(ModeMixture):
         self.modes = modes
 
     def fit(self, X: Any, y: None = None, deviations: Any = None) -> Self:
-        """Decompose the samples.
+        """Decompose the samples. X and `deviations` are as for `PEMA.fit`.
 
-        Parameters
-        ----------
-        X
-            Samples × reactions: a DataFrame, matched by column name, or an array in the order of
-            the modes' columns. An absent column or an empty cell is left out of the fit.
-        y
-            Ignored.
-        deviations
-            Standard deviations, shaped like X. They set how much each cell counts against the
-            others; the overall level of the noise is still estimated.
+        The deviations set how much each cell counts against the others. The overall level of the
+        noise is still estimated.
         """
         modes, values, trust = read_training(self.modes, X, deviations)
         present = trust.any(axis=1)
@@ -128,8 +121,7 @@ class ModeActivity(ModeMixture):
         self.noise_ = float(np.sqrt(noise.variance * np.mean(growth**2)))
         self.activity_ = pd.Series(_activity(problem, weights), modes.index, name="activity")
         weights[~present] = np.nan
-        samples = X.index if isinstance(X, pd.DataFrame) else None
-        self.weights_ = pd.DataFrame(weights / self._totals, samples, modes.index)
+        self.weights_ = pd.DataFrame(weights / self._totals, sample_labels(X), modes.index)
         return self
 
     @cached_property
@@ -197,6 +189,16 @@ class ModeActivity(ModeMixture):
         low, high = (values - tolerance) / size, (values + tolerance) / size
         status = classify(modes, low, high, weights / size)
         return pd.Series(status, self.activity_.index, name="status")
+
+    def transform(self, X: Any, deviations: Any = None) -> np.ndarray:
+        """Samples × modes: the weights, as in `weights_`. NaN for a sample with no measurement."""
+        values, trust = self._read(X, deviations)
+        return np.where(trust.any(axis=1, keepdims=True), self._weigh(values, trust), np.nan)
+
+    def score(self, X: Any, y: None = None, deviations: Any = None) -> float:
+        """The share of ‖X‖² that the mixture explains, over the measured cells, as weighted."""
+        values, trust = self._read(X, deviations)
+        return 1 - share_left(values, trust, self._weigh(values, trust) @ self.loadings_.to_numpy())
 
     def _weigh(self, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
         span, noise = Span(self._unit(), trust), self._noise

@@ -1,22 +1,21 @@
 """Principal elementary mode analysis."""
 
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from emlib.errors import InputError, LimitError, check_whole
-from emlib.methods.mixture import ModeMixture, read_training
+from emlib.methods.mixture import ModeMixture, read_training, share_left
 from emlib.methods.pema.pathways import PathwaySearch
 from emlib.methods.pema.search import select_modes
 from emlib.methods.pema.stability import stability
-from emlib.methods.pema.weights import learn_ridge, mix, shrunk_mix, unexplained
+from emlib.methods.pema.weights import learn_ridge, mix, shrunk_mix
 from emlib.network.align import sample_labels
 from emlib.network.model import Network
 from emlib.network.naming import name_modes
-from emlib.network.steady.samples import Bounds, directions, forbidden, read_fluxes
+from emlib.network.steady.samples import Bounds, Fluxes, directions, forbidden, read_fluxes
 
 MAX_COMPONENTS = 50
 
@@ -134,12 +133,21 @@ class PEMA(ModeMixture):
             A sample gives no weight to a mode that its bounds forbid, here or in `transform`.
         """
         self.__dict__.pop("stability_", None)
-        if isinstance(self.modes, Network):
-            values, trust = self._search_network(self.modes, X, deviations, bounds)
-        elif bounds:
+        net = self.modes if isinstance(self.modes, Network) else None
+        if bounds and not net:
             raise InputError("bounds need a network in place of the list of modes.")
+        # For a network, any one mode serves to read the samples by.
+        listed = pd.DataFrame(1.0, [0], net.reactions) if net else self.modes
+        listed, values, trust = read_training(listed, X, deviations)
+        trust = self._scaled(values, trust, deviations)
+        if net:
+            self._search_network(net, read_fluxes(net, X, deviations, bounds), values, trust)
         else:
-            values, trust = self._search_list(X, deviations)
+            size = self._size(len(listed))
+            chosen, self.exact_ = select_modes(
+                listed.to_numpy(), values, trust, size, self.exhaustive
+            )
+            self.loadings_ = listed.iloc[chosen]
         self._keep_columns(X)
         self._bounds = dict(bounds or {})
         self.selected_ = self.loadings_.index
@@ -149,30 +157,10 @@ class PEMA(ModeMixture):
         self.explained_ = self._share(values, trust, self._allowed(X, None))
         return self
 
-    def _search_list(self, X: Any, deviations: Any) -> tuple[np.ndarray, np.ndarray]:
-        modes, values, trust = read_training(self.modes, X, deviations)
-        size = self.n_components
-        if not isinstance(size, Integral) or not 1 <= size <= len(modes):
-            raise InputError(
-                f"n_components must be a whole number from 1 to the number of modes, "
-                f"{len(modes):,}, not {size!r}."
-            )
-        trust = self._scaled(values, trust, deviations)
-        chosen, self.exact_ = select_modes(
-            modes.to_numpy(), values, trust, self._size(), self.exhaustive
-        )
-        self.loadings_ = modes.iloc[chosen]
-        return values, trust
-
     def _search_network(
-        self, net: Network, X: Any, deviations: Any, bounds: Bounds | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+        self, net: Network, fluxes: Fluxes, values: np.ndarray, trust: np.ndarray
+    ) -> None:
         size = None if self.n_components == "auto" else self._size()
-        # Any one mode serves to read the samples by.
-        stand_in = pd.DataFrame(1.0, [0], net.reactions)
-        _, values, trust = read_training(stand_in, X, deviations)
-        trust = self._scaled(values, trust, deviations)
-        fluxes = read_fluxes(net, X, deviations, bounds)
         search = PathwaySearch(net, fluxes, values[:, fluxes.measured], trust[:, fluxes.measured])
         pool, chosen = search.pool, search.best(size) if size else search.fewest()
         self.loadings_ = pd.DataFrame(pool.modes[chosen].toarray(), columns=net.reactions)
@@ -180,11 +168,10 @@ class PEMA(ModeMixture):
         self.completed_ = pd.DataFrame(search.completed, fluxes.samples, net.reactions)
         self.exact_ = pool.residual(chosen) < 1e-12
         self._search = net, pool, chosen
-        return values, trust
 
-    def _size(self) -> int:
-        check_whole("n_components", self.n_components)
-        if (size := int(self.n_components)) > MAX_COMPONENTS:
+    def _size(self, modes: float = np.inf) -> int:
+        size = check_whole("n_components", self.n_components, modes, ", the number of modes")
+        if size > MAX_COMPONENTS:
             raise LimitError(f"n_components is {size}, and PEMA's limit is {MAX_COMPONENTS}.")
         return size
 
@@ -235,7 +222,8 @@ class PEMA(ModeMixture):
         return self._share(*self._read(X, deviations), self._allowed(X, bounds))
 
     def _share(self, values: np.ndarray, trust: np.ndarray, allowed: np.ndarray) -> float:
-        return 1 - unexplained(values, trust, self.loadings_.to_numpy(), allowed)
+        modes = self.loadings_.to_numpy()
+        return 1 - share_left(values, trust, mix(values, trust, modes, allowed) @ modes)
 
     def _allowed(self, X: Any, bounds: Bounds | None) -> np.ndarray:
         """Samples × modes: whether the sample's bounds let the mode run."""

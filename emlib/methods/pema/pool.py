@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from emlib.methods.mixture import share_left
 from emlib.methods.pema.search import select_modes
-from emlib.methods.pema.weights import mix, unexplained
+from emlib.methods.pema.weights import mix
 from emlib.network.steady.samples import forbidden
 
 _FEW = 48  # samples
@@ -69,6 +70,11 @@ class Pool:
         """Samples × chosen modes."""
         return mix(self.values, self.trust, *self.view(chosen))
 
+    def fitted(self, chosen: list[int]) -> np.ndarray:
+        """The samples as the chosen modes rebuild them."""
+        modes, allowed = self.view(chosen)
+        return mix(self.values, self.trust, modes, allowed) @ modes
+
     def residual(self, chosen: list[int]) -> float:
         """The share of ‖X‖² that the chosen modes leave."""
-        return unexplained(self.values, self.trust, *self.view(chosen))
+        return share_left(self.values, self.trust, self.fitted(chosen))

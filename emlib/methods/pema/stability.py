@@ -22,7 +22,7 @@ def stability(net: Network, pool: Pool, chosen: list[int]) -> np.ndarray:
     A draw gives each sample a random weight (the Bayesian bootstrap, which loses no condition),
     adds noise the size of each cell's residual, and chooses from the same pool.
     """
-    left = pool.values - pool.weights(chosen) @ pool.view(chosen)[0]
+    left = pool.values - pool.fitted(chosen)
     rng, pools = np.random.default_rng(0), []
     for _ in range(DRAWS):
         noisy = pool.values + left * rng.normal(size=left.shape)

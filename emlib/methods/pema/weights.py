@@ -19,14 +19,6 @@ def mix(
     return weights / lengths
 
 
-def unexplained(
-    values: np.ndarray, trust: np.ndarray, modes: np.ndarray, allowed: np.ndarray
-) -> float:
-    """The share of ‖X‖², as weighted, that the best mixtures of the modes leave."""
-    left = np.sum((trust * (values - mix(values, trust, modes, allowed) @ modes)) ** 2)
-    return float(left and left / np.sum((trust * values) ** 2))
-
-
 def learn_ridge(values: np.ndarray, trust: np.ndarray, modes: np.ndarray) -> np.ndarray:
     """For each mode, the noise of a cell over the mean square of its weight."""
     weights, seen = mix(values, trust, modes), _seen(modes, trust)
