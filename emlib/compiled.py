@@ -9,15 +9,18 @@ import inspect
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
+from threadpoolctl import ThreadpoolController
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPERS: set[Callable] = set()
+_thread_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 
 
 def helper(function: Callable) -> Any:
@@ -50,6 +53,11 @@ def in_threads(function: Callable, items: Iterable, most: int = 8) -> Iterator:
     count = min(most, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     with ThreadPoolExecutor(count) as pool:
         yield from (pool.map if count > 1 else map)(function, items)
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """For many small products, which more threads only slow, and would round differently."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def _helper_files(function: Callable, found: set[str]) -> set[str]:

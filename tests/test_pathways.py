@@ -1,5 +1,6 @@
 import pickle
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -195,6 +196,32 @@ def test_units_and_order_do_not_matter(pichia):
         pd.testing.assert_frame_equal(first.loadings_, second.loadings_)
         ratio = other.abs().max(axis=None) / X.abs().max(axis=None)
         assert np.allclose(second.completed_.loc[X.index] / ratio, first.completed_)
+
+
+def test_hundreds_of_samples_give_the_planted_modes(pichia):
+    planted = one_mode_a_substrate(pichia)
+    model = PEMA(pichia.network, 3).fit(plant(planted, 3, seed=0, samples=200))
+    assert signs(model.loadings_) == signs(planted)
+
+
+def test_the_number_of_cores_changes_no_digit(coli, monkeypatch):
+    def run(cores):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
+        model = PEMA(coli.network, 2).fit(coli.X[:4])
+        return model.loadings_, model.completed_, *decompose(coli.network, model.completed_)
+
+    for one, many in zip(run(1), run(3), strict=True):
+        pd.testing.assert_frame_equal(one, many, check_exact=True)
+
+
+def test_samples_together_need_the_uptakes_that_each_needs_alone(core):
+    rng = np.random.default_rng(0)
+    reactions = ["GLCpts", "FRUpts2", "ACt2r", "SUCCt2_2", "PYRt2"]
+    X = pd.DataFrame(rng.choice([5, 8, np.nan], (12, 5)), columns=reactions).assign(CS=4)
+    alone = [emlib.needed_uptakes(core, X.loc[[sample]]) for sample in X.index]
+    together = emlib.needed_uptakes(core, X)
+    assert together == {sample: own for found in alone for sample, own in found.items()}
+    assert len({frozenset(own) for own in together.values()}) > 3
 
 
 def test_a_loop_is_decomposed_but_never_offered():

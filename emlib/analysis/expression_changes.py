@@ -17,6 +17,7 @@ from emlib.evaluation.groups import (
     estimate_effects,
     false_discovery_rate,
     regress,
+    t_quantile,
 )
 from emlib.network.rules import Rule, walk
 
@@ -190,7 +191,7 @@ def _spans(values: pd.DataFrame, x: pd.Series) -> np.ndarray:
 
 def _trends(values: pd.DataFrame, x: pd.Series, whole: bool = True) -> pd.DataFrame:
     slope, errors, freedom = regress(values.to_numpy(), x.to_numpy()[:, None])
-    reach = errors[0] * stats.t.isf(0.025, freedom[0])
+    reach = errors[0] * t_quantile(freedom[0])
     table = pd.DataFrame(
         {"effect": slope, "low": slope - reach, "high": slope + reach}, values.columns
     )

@@ -79,7 +79,7 @@ def estimate_effects(values: Any, labels: Any) -> pd.DataFrame:
     error[:, constant] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         p = (2 * stats.t.sf(np.abs(effect) / error, freedom)).max(axis=0)
-        reach = (stats.t.isf(0.025, freedom) * error).max(axis=0)
+        reach = (t_quantile(freedom) * error).max(axis=0)
     odd = p < 0.1  # a larger p needs no second opinion
     skewed = (groups is None) & (p[odd] < 0.01) & _skewed(Y[:, odd])
     odd[odd] = _mostly_tied(Y[:, odd]) | skewed
@@ -96,6 +96,12 @@ def estimate_effects(values: Any, labels: Any) -> pd.DataFrame:
     notes = [shortage] if shortage else _untested(table, constant)
     table.attrs = {"groups": groups, "notes": notes, "too few": bool(shortage)}
     return table
+
+
+def t_quantile(freedom: np.ndarray) -> np.ndarray:
+    """The standard errors that a 95% interval reaches. It is slow, and many columns share one."""
+    distinct, places = np.unique(freedom, return_inverse=True)
+    return stats.t.isf(0.025, distinct)[places].reshape(freedom.shape)
 
 
 def false_discovery_rate(p: np.ndarray) -> np.ndarray:

@@ -11,13 +11,13 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from tqdm import tqdm
 
+from emlib.compiled import one_blas_thread
 from emlib.datasets.noise import add_noise, check_noise
 from emlib.datasets.simulation import mix_modes
 from emlib.datasets.study import Study
 from emlib.errors import InputError, check_whole
 from emlib.evaluation.ranking import baseline_scores, rank_modes, ranking_metrics
 from emlib.evaluation.variance import explained_variance
-from emlib.methods.components import thread_pools
 from emlib.methods.gmf import GMF
 from emlib.methods.pca import PCA
 from emlib.methods.pema.estimator import PEMA
@@ -148,8 +148,7 @@ def _draw(
 
     blind = [row(name, scores) for name, scores in baseline_scores(modes).items()]
     scored = {}
-    # One thread, so that sums are taken in the same order in every worker.
-    with thread_pools().limit(limits=1):
+    with one_blas_thread():  # so that every worker gives the same numbers
         for model, level in settings:
             X = add_noise(truth, level, model, np.random.default_rng(noise_seed))
             scored[model, level] = [*(fitted(name, X) for name in methods), *blind]

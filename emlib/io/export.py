@@ -55,12 +55,13 @@ def unescape(cell: str) -> str:
 
 
 def _cells(frame: pd.DataFrame) -> np.ndarray:
-    if (frame.dtypes != np.float64).any():
-        return np.frompyfunc(_cell, 1, 1)(frame.to_numpy(object))
+    cells, floats = np.empty(frame.shape, object), (frame.dtypes == np.float64).to_numpy()
+    cells[:, ~floats] = np.frompyfunc(_cell, 1, 1)(frame.iloc[:, ~floats].to_numpy(object))
     # Formatting takes the time, and modes hold few different numbers. NaN has the code -1.
-    codes, distinct = pd.factorize(frame.to_numpy().ravel())
+    codes, distinct = pd.factorize(frame.iloc[:, floats].to_numpy(float).ravel())
     texts = [repr(value).removesuffix(".0") for value in (distinct + 0.0).tolist()]
-    return np.array([*texts, ""], object)[codes].reshape(frame.shape)
+    cells[:, floats] = np.array([*texts, ""], object)[codes].reshape(len(frame), -1)
+    return cells
 
 
 def _cell(value: Any) -> str:

@@ -1,14 +1,13 @@
 """What PCA, PMFA, SPMFA and GMF share: checking the data, and using the fitted components."""
 
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
+from emlib.compiled import one_blas_thread
 from emlib.errors import InputError, check_whole
 from emlib.methods.base import Estimator
 from emlib.methods.samples import (
@@ -21,8 +20,6 @@ from emlib.methods.samples import (
     squares,
 )
 from emlib.network.align import align_samples
-
-thread_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 
 
 class Components(ClassNamePrefixFeaturesOutMixin, Estimator):
@@ -57,8 +54,7 @@ class Components(ClassNamePrefixFeaturesOutMixin, Estimator):
         reactions = self._reactions(X)
         values, deviations = align_samples(X, deviations, reactions)
         samples, self.measured_ = training_samples(values, deviations, self.n_components)
-        # The products are small, so more threads only slow them, and would change the rounding.
-        with thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             centred, known_mean = centre(samples, self.n_components)
             components = self._find(centred, samples) + 0.0  # no negative zeros
             self._learn_spread(centred, samples.weights, components[:, self.measured_])
@@ -78,9 +74,10 @@ class Components(ClassNamePrefixFeaturesOutMixin, Estimator):
         self._inverse = np.linalg.pinv(W @ W.T + 1e-14 * np.eye(len(W)), 1e-12, hermitian=True)
         scores = centred @ W.T @ self._inverse
         self._covariance = scores.T @ scores / len(scores)
-        left = np.sum((centred - scores @ W) ** 2, axis=0) / np.sum(weights**2, axis=0)
+        misses = scores @ W - centred
+        left = np.einsum("ij,ij->j", misses, misses) / np.einsum("ij,ij->j", weights, weights)
         # The components were fitted to these very cells, so a reaction's own share is too low.
-        self._noise = left + left.mean() + LEAST_ERROR * np.mean(centred**2)
+        self._noise = left + left.mean() + LEAST_ERROR * np.vdot(centred, centred) / centred.size
 
     def transform(self, X: Any, deviations: Any = None) -> np.ndarray:
         """Samples × components: the scores, or coordinates, that best rebuild each sample.

@@ -62,7 +62,7 @@ def main_route(mode: pd.Series, net: Network, most: int = 23) -> Route:
         for threshold in _THRESHOLDS:
             products = ends.index[ends >= threshold / 2].drop(CO2, errors="ignore")
             kept = _select(shares, threshold, ends.index[ends < 0], products)
-            steps = _simplify(kept, products, ends.index, sizes / total, uses, most) or steps
+            steps = _simplify(kept, products, set(ends.index), sizes / total, uses, most) or steps
             if _length(steps) <= most + 2:
                 break
 
@@ -151,7 +151,7 @@ def _select(
 def _simplify(
     steps: list[Step],
     products: pd.Index,
-    ends: pd.Index,
+    ends: set[str],
     sizes: pd.Series,
     uses: pd.Series,
     most: int,

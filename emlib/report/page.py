@@ -148,8 +148,10 @@ def _grid(frame: pd.DataFrame, digits: int) -> str:
 
 def offer(frame: pd.DataFrame, caption: str, name: str, *, data: str = "") -> None:
     """Have the book or report offer a table as NAME.csv, without showing it."""
-    flat = frame.reset_index(allow_duplicates=True)
-    cells = json.dumps([list(flat.columns), *flat.astype(object).to_numpy().tolist()], default=str)
+    cells = frame.reset_index(allow_duplicates=True).infer_objects()
+    if _recorded.get() is None:  # a kernel can hand over only text
+        rows = [list(cells.columns), *cells.astype(object).to_numpy().tolist()]
+        cells = json.dumps(rows, default=str)
     _html("", table=name, caption=" ".join(caption.split()), cells=cells, source=data)
 
 
@@ -225,7 +227,7 @@ def _html(markup: str, **notes: Any) -> None:
 
 
 def _show(data: dict[str, str], notes: dict[str, Any]) -> None:
-    metadata = {"emlib": {key: note for key, note in notes.items() if note}}
+    metadata = {"emlib": {key: note for key, note in notes.items() if key == "cells" or note}}
     if (outputs := _recorded.get()) is not None:
         outputs.append((data, metadata))
     else:

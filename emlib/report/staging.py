@@ -86,8 +86,9 @@ def write_tables(
             source = note["source"]
             continue
         name = f"{prefix}{Path(note['table']).name}.csv"
-        header, *rows = json.loads(note.pop("cells"))
-        frame = pd.DataFrame(rows, columns=header)
+        if isinstance(frame := note.pop("cells"), str):
+            header, *rows = json.loads(frame)
+            frame = pd.DataFrame(rows, columns=header)
         if origin := note.get("source") or source:
             frame.insert(frame.shape[1], "data source", origin, allow_duplicates=True)
         write_table(frame.iloc[:, 1:].set_axis(frame.iloc[:, 0]), folder / name)

@@ -32,43 +32,42 @@ class Noise(NamedTuple):
 
 def estimate_noise(span: Span, values: np.ndarray, trust: np.ndarray, find_kind: bool) -> Noise:
     """The noise. Without `find_kind` `trust` alone sets the cells apart."""
-    noise, fluxes = _settle(span, values, trust)
+    # The prior is wide, lest its own misfit be taken for noise.
+    first = Problem(span, values, trust, 0.01 * _mean_square(values, trust))
+    noise = _settle(newton := Newton(first, np.ones(len(span.modes)), spread=10), values, trust)
     if not find_kind or noise.variance <= LEAST_NOISE**2 * _mean_square(values, trust):
         return noise
     measured = trust > 0
-    squares = (values - fluxes)[measured] ** 2
     knees = np.sqrt(_mean_square(values, trust)) * np.r_[np.inf, 2.0 ** np.arange(2, -6, -1)]
     # The first fit smears the errors of large fluxes over the small ones: hence a second look.
     for _ in range(2):
-        shapes = 1 + (fluxes[measured] / knees[:, None]) ** 2
+        squares = (values - newton.fluxes)[measured] ** 2
+        shapes = 1 + (newton.fluxes[measured] / knees[:, None]) ** 2
         costs = np.log(np.mean(squares / shapes, axis=1)) + np.mean(np.log(shapes), axis=1)
         knee = float(knees[costs.argmin()])
         if knee == noise.knee or noise.freedom / 2 * (costs[0] - costs.min()) < EVIDENCE:
             break
         discounted = noise._replace(knee=knee).discount(span, values, trust)
-        noise, fluxes = _settle(span, values, discounted)
-        noise, squares = noise._replace(knee=knee), (values - fluxes)[measured] ** 2
+        newton.problem = Problem(span, values, discounted, noise.variance)  # it goes on from here
+        noise = _settle(newton, values, discounted)._replace(knee=knee)
     return noise
 
 
-def _settle(span: Span, values: np.ndarray, trust: np.ndarray) -> tuple[Noise, np.ndarray]:
+def _settle(newton: Newton, values: np.ndarray, trust: np.ndarray) -> Noise:
     """MacKay's fixed point: σ² is the squared residual over the degrees of freedom that are left.
 
     Those are the cells, less the effective number of parameters of a fit with a flat prior. Noise
     therefore shows not only outside the span of the modes, but also outside their cone, and along
-    directions in which they hardly differ. Returns the fitted fluxes too.
+    directions in which they hardly differ.
     """
-    mean_square = _mean_square(values, trust)
-    variance, least = 0.01 * mean_square, LEAST_NOISE**2 * mean_square
-    # The prior is wide, lest its own misfit be taken for noise.
-    newton = Newton(Problem(span, values, trust, variance), np.ones(len(span.modes)), spread=10)
+    variance, least = newton.problem.variance, LEAST_NOISE**2 * _mean_square(values, trust)
     for _ in range(MAX_STEPS):
         change, previous = newton.step(variance), variance
         freedom = max(np.count_nonzero(trust) - newton.parameters, 1e-9)
         variance = max(np.sum((trust * (values - newton.fluxes)) ** 2) / freedom, least)
         if change < 1e-2 and abs(variance - previous) < 1e-3 * variance:
             break
-    return Noise(float(variance), float(freedom)), newton.fluxes
+    return Noise(float(variance), float(freedom))
 
 
 def _mean_square(values: np.ndarray, trust: np.ndarray) -> float:

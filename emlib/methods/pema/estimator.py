@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from emlib.compiled import one_blas_thread
 from emlib.errors import InputError, LimitError, check_whole
 from emlib.methods.mixture import ModeMixture, read_training, share_left
 from emlib.methods.pema.pathways import PathwaySearch
@@ -141,7 +142,8 @@ class PEMA(ModeMixture):
         listed, values, trust = read_training(listed, X, deviations)
         trust = self._scaled(values, trust, deviations)
         if net:
-            self._search_network(net, read_fluxes(net, X, deviations, bounds), values, trust)
+            with one_blas_thread():
+                self._search_network(net, read_fluxes(net, X, deviations, bounds), values, trust)
         else:
             size = self._size(len(listed))
             chosen, self.exact_ = select_modes(
@@ -194,7 +196,8 @@ class PEMA(ModeMixture):
         """
         if not hasattr(self, "_search"):
             raise AttributeError("stability_ needs a PEMA that was fitted on a network.")
-        return pd.DataFrame(stability(*self._search), self.selected_, ["conversion", "route"])
+        with one_blas_thread():
+            return pd.DataFrame(stability(*self._search), self.selected_, ["conversion", "route"])
 
     def transform(
         self, X: Any, deviations: Any = None, *, bounds: Bounds | None = None

@@ -59,23 +59,15 @@ def needed_uptakes(
     carbon = np.maximum(programme.outside.atoms @ abs(programme.outside.made), 1)
     taken = (programme.lumps * (inward * carbon)).maximum(0)
 
-    @cache
-    def medium(row: int) -> np.ndarray:
-        free = uptakes & ~net.reactions.isin(list((bounds or {}).get(fluxes.samples[row], ())))
-        costs = taken @ (prices[row] * (absent[row] | (free & ~ways[row]).any(axis=0)))
+    media, needed = _Media(programme), {}
+    for row, (sample, given) in enumerate(zip(fluxes.samples, ways, strict=True)):
+        free = uptakes & ~net.reactions.isin(list((bounds or {}).get(sample, ())))
+        costs = taken @ (prices[row] * (absent[row] | (free & ~given).any(axis=0)))
         # First with all the model's substrates, since a flux that needs more is the surest sign.
-        rich = _open(programme, clear[row], ways[row], free, costs)
-        own = _open(programme, clear[row], rich & ~(free & absent[row] & ways[row]), free, costs)
-        return own if (own & ~ways[row]).any() else ways[row]
-
-    # Samples with the same signs, gaps and bounds need the same.
-    first: dict[bytes, int] = {}
-    needed = {}
-    for row, sample in enumerate(fluxes.samples):
-        named = sorted((bounds or {}).get(sample, ()))
-        parts = np.sign(clear[row]), prices[row], ways[row], np.array(named)
-        own = medium(first.setdefault(b"".join(part.tobytes() for part in parts), row))
-        if len(changed := np.flatnonzero((own != ways[row]).any(axis=0)).tolist()):
+        rich = media.open(clear[row], given, free, costs)
+        own = media.open(clear[row], rich & ~(free & absent[row] & given), free, costs)
+        if (own & ~given).any():
+            changed = np.flatnonzero((own != given).any(axis=0)).tolist()
             needed[sample] = {net.reactions[j]: _bounds(net, j, *own[:, j]) for j in changed}
     return needed
 
@@ -110,31 +102,41 @@ def _substrates(
     return prices @ species, absent @ species > 0
 
 
-def _open(
-    programme: Programme, x: np.ndarray, ways: np.ndarray, uptakes: np.ndarray, costs: np.ndarray
-) -> np.ndarray:
-    """Add to `ways` the cheapest uptakes for each impossible flux of x, the largest first."""
-    while (x := _impossible(programme, x, ways)).any():
-        largest = np.arange(len(x)) == abs(x).argmax()
-        v = programme.members @ _drive(programme, x * largest, ways | uptakes, costs)
-        ways, x = ways | uptakes & np.array([v > 1e-6, v < -1e-6]), x * ~largest
-    return ways
+class _Media:
+    """Which directions each medium allows. Samples ask much the same, so the answers are kept."""
 
+    def __init__(self, programme: Programme) -> None:
+        self._programme = programme
+        self._possible: dict[bytes, np.ndarray] = {}
+        self._remedies: dict[bytes, np.ndarray] = {}
 
-def _impossible(programme: Programme, x: np.ndarray, ways: np.ndarray) -> np.ndarray:
-    """The fluxes of x whose direction no steady state has. The others become 0."""
-    while x.any():
-        z = _drive(programme, x, ways, np.zeros(len(programme.load)))
-        if not (reached := (programme.seen @ z) * x > 1e-3 * x**2).any():
-            break
-        x = x * ~reached
-    return x
+    def open(
+        self, x: np.ndarray, ways: np.ndarray, uptakes: np.ndarray, costs: np.ndarray
+    ) -> np.ndarray:
+        """Add to `ways` the cheapest uptakes for each impossible flux of x, the largest first."""
+        while (x := self._impossible(x, ways)).any():
+            largest = x * (np.arange(len(x)) == abs(x).argmax())
+            key = b"".join(part.tobytes() for part in (np.sign(largest), ways | uptakes, costs))
+            if key not in self._remedies:
+                v = self._programme.members @ self._drive(largest, ways | uptakes, costs)
+                self._remedies[key] = np.array([v > 1e-6, v < -1e-6])
+            ways, x = ways | uptakes & self._remedies[key], x - largest
+        return ways
 
+    def _impossible(self, x: np.ndarray, ways: np.ndarray) -> np.ndarray:
+        """The fluxes of x whose direction no steady state has. The others become 0."""
+        possible = self._possible.setdefault(ways.tobytes(), np.full(2 * len(x), np.nan))
+        places = np.arange(len(x)) + len(x) * (x < 0)
+        while (untried := x * np.isnan(possible[places])).any():
+            z = self._drive(untried, ways, np.zeros(len(self._programme.load)))
+            reached = (self._programme.seen @ z) * untried > 1e-3 * untried**2
+            possible[places[reached if reached.any() else untried != 0]] = reached.any()
+        return x * (possible[places] == 0)
 
-def _drive(programme: Programme, x: np.ndarray, ways: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """The cheapest steady state that reaches or passes as many of the fluxes x as can be."""
-    programme.aim(x, ways)
-    return programme.solve(2e4 * (x > 0), 2e4 * (x < 0), costs)
+    def _drive(self, x: np.ndarray, ways: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """The cheapest steady state that reaches or passes as many of the fluxes x as can be."""
+        self._programme.aim(x, ways)
+        return self._programme.solve(2e4 * (x > 0), 2e4 * (x < 0), costs)
 
 
 def _bounds(net: Network, j: int, forward: bool, backward: bool) -> tuple[float, float]:
