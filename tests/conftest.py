@@ -44,23 +44,30 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One offline tab, since opening another takes longer than most pages; and its problems."""
+    page, problems = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: problems.append(f"{page.url}: {error}"))
+    page.on("requestfailed", lambda request: problems.append(request.url))
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    return page, problems
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Open a page from file://. The test fails on a script error or a request to a server."""
-    context, problems = browser.new_context(offline=True), []
+    page, problems = tab
+    problems.clear()
 
     def open_page(path, width=1280):
-        page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
-        page.on("pageerror", lambda error: problems.append(f"{path.name}: {error}"))
-        page.on("requestfailed", lambda request: problems.append(request.url))
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.goto(path.as_uri())
         return page
 
     yield open_page
     assert not problems
-    context.close()
+    page.goto("about:blank")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -129,7 +129,6 @@ def test_every_page_works_offline_on_a_phone(site, visit):
             assert page.evaluate(FAINT_TEXT, theme) == [], (path.name, theme)
         if path.parent.name == "notebooks" and path.stem != "verdicts":
             check_goals_and_three_folded_answers(page)
-        page.close()
 
 
 def check_goals_and_three_folded_answers(page):

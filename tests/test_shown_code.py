@@ -3,9 +3,9 @@
 import ast
 import doctest
 import inspect
+import multiprocessing
 import re
-import subprocess
-import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import nbformat
 import pytest
@@ -15,6 +15,9 @@ from emlib.report.parameters import with_values
 from emlib.report.sources import BUNDLED, notebooks_in
 
 FOLDED = {"hide-input", "remove-input", "hide-cell", "remove-cell"}
+# Each interpreter is a copy of one that has loaded the slow libraries, and nothing of emlib.
+FRESH = multiprocessing.get_context("forkserver")
+FRESH.set_forkserver_preload(["pandas", "sklearn.base", "numba", "matplotlib.figure"])
 chapters = pytest.mark.parametrize("path", notebooks_in(BUNDLED), ids=lambda path: path.stem)
 
 
@@ -24,15 +27,15 @@ def code_cells(path):
 
 
 @chapters
-def test_the_shown_code_and_then_the_solutions_run_in_a_fresh_interpreter(path, tmp_path):
+def test_the_shown_code_and_solutions_run_in_a_fresh_interpreter(path, tmp_path, monkeypatch):
     cells = [
         with_values(source, {"draws": 2, "jobs": 1}) if "parameters" in tags else source
         for source, tags in code_cells(path)
         if not tags & FOLDED
     ]
-    (tmp_path / "pasted.py").write_text("\n".join(cells), "utf-8")
-    done = subprocess.run([sys.executable, "pasted.py"], cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()[-2000:]
+    monkeypatch.chdir(tmp_path)
+    with ProcessPoolExecutor(1, FRESH) as interpreter:
+        interpreter.submit(exec, "\n".join(cells), {"__name__": "__main__"}).result()
 
 
 @chapters
