@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -79,6 +80,21 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
+def ijo():
+    from emlib import datasets, read_network
+
+    return read_network(datasets.bundled_model("iJO1366"))
+
+
+@pytest.fixture(scope="session")
+def iaf(user_data):
+    """The model of Ishii's study."""
+    from emlib import read_network
+
+    return read_network(user_data / "ishii" / "iAF1260.xml")
+
+
+@pytest.fixture(scope="session")
 def coli():
     """Five pathways of iJO1366, and cultures that mix them."""
     from emlib.datasets import simulate_pathways
@@ -87,7 +103,12 @@ def coli():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that no worker is left with one at the end."""
-    longest = ["test_book", "test_shown_code", "test_analysis", "test_build", "test_release_one"]
+    """The longest files go first, so that no worker is left with one at the end.
+
+    Of the first two, only one compiles the solvers, which all later files then find on disk.
+    """
+    longest = ["test_shown_code", "test_build", "test_book", "test_release_one", "test_pathways"]
     ranks = {name: rank for rank, name in enumerate(longest)}
     items.sort(key=lambda item: ranks.get(item.path.stem, len(longest)))
+    gc.freeze()  # or each full collection would scan all the libraries again
+    gc.set_threshold(50_000)

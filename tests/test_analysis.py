@@ -8,7 +8,7 @@ import emlib
 from emlib import InputError, Network, run_analysis
 from emlib.analysis.strength import correlations, strength
 from emlib.analysis.units import refuse_mixed_units
-from emlib.datasets import bundled_model, load_pichia
+from emlib.datasets import load_pichia
 
 YEAST = Network.from_equations("""
     external: glucose, O2, CO2, ethanol, glycerol
@@ -264,9 +264,9 @@ def assert_no_mass_is_made(analysis):
         np.testing.assert_allclose(atoms["C out"], atoms["C in"], 1e-3, 1e-4)
 
 
-def test_gerosa_grows_on_its_substrates_despite_two_signs(user_data):
+def test_gerosa_grows_on_its_substrates_despite_two_signs(user_data, ijo):
     X, deviations = gerosa(user_data)
-    analysis = run_analysis(bundled_model("iJO1366"), X, deviations=deviations, n_pathways=8)
+    analysis = run_analysis(ijo, X, deviations=deviations, n_pathways=8)
     assert {"uptakes", "signs"} <= warnings(analysis)
     assert set(analysis.check.doubtful_signs.index) == {"RPI", "SUCOAS"}
     assert "EX_ac_e" in analysis.opened["ACETATE"] and "GLUCOSE" not in analysis.opened
@@ -281,9 +281,9 @@ def test_gerosa_grows_on_its_substrates_despite_two_signs(user_data):
     assert_trends_are_true(analysis)
 
 
-def test_ishiis_gas_rates_invent_no_product(user_data):
+def test_ishiis_gas_rates_invent_no_product(user_data, iaf):
     X = ishii(user_data)
-    analysis = run_analysis(user_data / "ishii/iAF1260.xml", X, n_pathways=5)
+    analysis = run_analysis(iaf, X, n_pathways=5)
     assert set(analysis.set_aside) == {"EX_o2_e_", "EX_co2_e_"} and warnings(analysis) == {"fit"}
     assert analysis.explained["pathways"] > 0.995
     rebuilt, growth = analysis.weights @ analysis.pathways, X["R_Ec_biomass_iAF1260_core_59p81M"]

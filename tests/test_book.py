@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -17,8 +19,8 @@ from emlib.report.sources import BUNDLED, files_in, source_files
 
 # The simulated build also shows that the chapters survive settings far from the defaults.
 SETTINGS = {
-    "simulated": {"noise": [0.15], "seed": 5, "n_components": 1, "noise_model": "proportional"},
     "published": {},
+    "simulated": {"noise": [0.15], "seed": 5, "n_components": 1, "noise_model": "proportional"},
 }
 
 PROSE = """() => {
@@ -60,6 +62,13 @@ def installed(tmp_path_factory):
     uv("build", "--out-dir", folder, BUNDLED)
     uv("venv", "--python", sys.executable, folder / "env")
     uv("pip", "install", "--python", folder / "env", *folder.glob("*.whl"))
+    # Compiling it all again would take longer than the tests. Python and numba both check that
+    # what they find belongs to the source beside it.
+    (packages,) = folder.glob("env/lib/*/site-packages")
+    for ours, pattern in (Path(sysconfig.get_path("purelib")), "**"), (BUNDLED, "emlib/**"):
+        for cache in ours.glob(f"{pattern}/__pycache__"):
+            if (twin := packages / cache.relative_to(ours)).parent.is_dir():
+                shutil.copytree(cache, twin, dirs_exist_ok=True)
     return folder / "env"
 
 
@@ -79,25 +88,6 @@ def site(request, tmp_path_factory):
     options = [word for pair in parameters.items() for word in ("-p", *pair)]
     run(*command, "book", *options, cwd=folder, **env)
     return folder / "_build/html"
-
-
-def test_the_installed_commands(installed, tmp_path):
-    emlib.datasets.write_example(tmp_path)
-    for line in (
-        "init .",
-        "modes model.txt --out modes.csv",
-        "analyze model.txt fluxes.csv --modes modes.csv --out .",
-    ):
-        run(installed / "bin/emlib", *line.split(), cwd=tmp_path)
-    assert (tmp_path / "activities.csv").is_file()
-    assert source_files(tmp_path) == source_files(BUNDLED)
-
-
-def test_a_git_url_installs_the_same_files_as_the_wheel(installed, tmp_path):
-    uv("pip", "install", "--no-deps", "--target", tmp_path, f"git+{BUNDLED.as_uri()}")
-    (package,) = installed.glob("lib/*/site-packages/emlib")
-    assert list(files_in(tmp_path / "emlib")) == list(files_in(package))
-    assert Path("py.typed") in files_in(package)
 
 
 def pages(site):
@@ -193,3 +183,22 @@ def test_both_builds_tell_the_verdicts_and_say_whether_they_are_recorded(site, v
     assert recorded.tally("the thesis") in front.inner_text()
     caption = front.locator("figcaption").first.inner_text()
     assert ("Recorded" in caption) == (source_of(site) == "simulated")
+
+
+def test_the_installed_commands(installed, tmp_path):
+    emlib.datasets.write_example(tmp_path)
+    for line in (
+        "init .",
+        "modes model.txt --out modes.csv",
+        "analyze model.txt fluxes.csv --modes modes.csv --out .",
+    ):
+        run(installed / "bin/emlib", *line.split(), cwd=tmp_path)
+    assert (tmp_path / "activities.csv").is_file()
+    assert source_files(tmp_path) == source_files(BUNDLED)
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(installed, tmp_path):
+    uv("pip", "install", "--no-deps", "--target", tmp_path, f"git+{BUNDLED.as_uri()}")
+    (package,) = installed.glob("lib/*/site-packages/emlib")
+    assert list(files_in(tmp_path / "emlib")) == list(files_in(package))
+    assert Path("py.typed") in files_in(package)

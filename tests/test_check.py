@@ -112,20 +112,18 @@ def test_the_faults_of_the_published_matrices(published):
     assert set(violations) == {"AcAl", "DHAP", "E4P", "S7P"}
 
 
-def test_gerosas_acetate_and_signs(user_data):
-    net = read_network(DATA / "iJO1366.xml.gz")
+def test_gerosas_acetate_and_signs(user_data, ijo):
     path = user_data / "gerosa" / "MFA_Gerosa_et_al_2015.csv"
-    X = read_table(path, net)
-    deviations = read_deviations(path.with_stem(f"{path.stem}_deviations"), net, X)
-    check = check_input(net, X, deviations=deviations)
+    X = read_table(path, ijo)
+    deviations = read_deviations(path.with_stem(f"{path.stem}_deviations"), ijo, X)
+    check = check_input(ijo, X, deviations=deviations)
     assert check.against_direction.to_numpy().tolist() == [["EX_ac_e", "ACETATE", -13.584]]
     assert set(check.doubtful_signs.index) == {"RPI", "SUCOAS"}
     assert check.blocked.loc["FRUpts2pp", "active"]
-    mended = read_table(path, net, rename={"RPI": "-RPI", "SUCOAS": "-SUCOAS"})
-    assert "signs" not in warnings(check_input(net, mended))
+    mended = read_table(path, ijo, rename={"RPI": "-RPI", "SUCOAS": "-SUCOAS"})
+    assert "signs" not in warnings(check_input(ijo, mended))
 
 
-def test_ishiis_fluxes_raise_no_alarm(user_data):
-    net = read_network(user_data / "ishii" / "iAF1260.xml")
-    X = read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", net)
-    assert not warnings(check_input(net, X))
+def test_ishiis_fluxes_raise_no_alarm(user_data, iaf):
+    X = read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", iaf)
+    assert not warnings(check_input(iaf, X))

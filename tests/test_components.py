@@ -25,10 +25,9 @@ from emlib import (
     Network,
     explained_variance,
     map_expression,
-    read_network,
     read_table,
 )
-from emlib.datasets import bundled_model, load_pichia, load_saccharomyces
+from emlib.datasets import load_pichia, load_saccharomyces
 from emlib.methods.samples import Samples, cell_weights, centre
 
 STUDY = load_pichia(noise=0.05)
@@ -116,10 +115,9 @@ def test_very_unequal_deviations_reach_the_fixed_point():
     assert np.linalg.norm(mixed - centred) < 1e-5 * np.linalg.norm(centred)
 
 
-def test_gerosas_leading_proteins_were_measured(user_data):
-    net = read_network(bundled_model("iJO1366"))
-    genes = read_table(user_data / "gerosa" / "protein_abundance_mmol_gCDW.csv", net)
-    levels = map_expression(genes, net, "linear", comparable=True)
+def test_gerosas_leading_proteins_were_measured(user_data, ijo):
+    genes = read_table(user_data / "gerosa" / "protein_abundance_mmol_gCDW.csv", ijo)
+    levels = map_expression(genes, ijo, "linear", comparable=True)
     logs = np.log2(levels + np.quantile(levels.to_numpy()[levels.to_numpy() > 0], 0.1))
     leading = PCA().fit(logs).loadings_.loc[1].abs().nlargest(50).index
     assert logs.isna().mean().max() > 0.5 > logs[leading].isna().mean().max()

@@ -16,10 +16,9 @@ from emlib import (
     InputError,
     Network,
     explained_variance,
-    read_network,
     read_table,
 )
-from emlib.datasets import bundled_model, load_pichia
+from emlib.datasets import load_pichia
 
 STUDY = load_pichia(noise=0.1)
 NET, X = STUDY.network, STUDY.X
@@ -100,23 +99,21 @@ def assert_conserves_carbon(model):
     assert taken[0] > 0.1
 
 
-def test_ishii_follows_growth_along_a_route_that_conserves_carbon(user_data):
-    net = read_network(user_data / "ishii" / "iAF1260.xml")
-    fluxes = read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", net)
+def test_ishii_follows_growth_along_a_route_that_conserves_carbon(user_data, iaf):
+    fluxes = read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", iaf)
     for method in METHODS[::-1]:
-        assert_conserves_carbon(model := method(net).fit(fluxes))
+        assert_conserves_carbon(model := method(iaf).fit(fluxes))
     assert explained_variance(fluxes, model.loadings_)[0] == pytest.approx(0.75, abs=0.01)
     by_growth = fluxes.loc[["WT_0.1h-1", "REF", "WT_0.4h-1", "WT_0.5h-1", "WT_0.7h-1"]]
     assert (np.diff(model.transform(by_growth)[:, 0]) > 0).all()
 
 
-def test_gerosa_separates_sugars_from_acids_and_conserves_carbon(user_data):
-    net = read_network(bundled_model("iJO1366"))
-    fluxes = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015.csv", net)
-    deviations = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015_deviations.csv", net)
-    assert_conserves_carbon(sparse := SPMFA(net, 1).fit(fluxes))
+def test_gerosa_separates_sugars_from_acids_and_conserves_carbon(user_data, ijo):
+    fluxes = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015.csv", ijo)
+    deviations = read_table(user_data / "gerosa" / "MFA_Gerosa_et_al_2015_deviations.csv", ijo)
+    assert_conserves_carbon(sparse := SPMFA(ijo, 1).fit(fluxes))
     assert np.count_nonzero(sparse.components_) < 100
-    for model in (PMFA(net), GMF(net)):
+    for model in (PMFA(ijo), GMF(ijo)):
         scores = model.fit_transform(fluxes, deviations=deviations)[:, 0]
         assert_conserves_carbon(model)
         side = pd.Series(np.sign(scores), fluxes.index)

@@ -238,9 +238,9 @@ def test_bad_max_modes(max_modes):
         elementary_modes(parallel_steps(2), max_modes=max_modes)
 
 
-def test_genome_scale_is_refused():
+def test_genome_scale_is_refused(ijo):
     with pytest.raises(LimitError, match=r"at most 1,000.*PMFA.*emlib analyze"):
-        elementary_modes(read_network(BUNDLED / "iJO1366.xml.gz"))
+        elementary_modes(ijo)
 
 
 def test_closed_reactions_do_not_count_toward_the_limit():

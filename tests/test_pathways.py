@@ -30,11 +30,6 @@ def core():
 
 
 @pytest.fixture(scope="module")
-def ijo():
-    return emlib.read_network(bundled_model("iJO1366"))
-
-
-@pytest.fixture(scope="module")
 def pichia():
     return load_pichia(noise=0.02)
 
@@ -305,13 +300,12 @@ def test_gerosa(ijo, gerosa):
     assert np.allclose(balance["C in"], balance["C out"], rtol=0.01)
 
 
-def test_ishii(user_data):
-    net = emlib.read_network(user_data / "ishii" / "iAF1260.xml")
-    X = emlib.read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", net)
+def test_ishii(user_data, iaf):
+    X = emlib.read_table(user_data / "ishii" / "fluxomics_mmol_per_gDW_per_h.csv", iaf)
     gases, growth = ["EX_co2_e_", "EX_o2_e_"], "Ec_biomass_iAF1260_core_59p81M"
-    V = complete_fluxes(net, X)
-    misfit = misfits(net, X, V).abs().mean()
+    V = complete_fluxes(iaf, X)
+    misfit = misfits(iaf, X, V).abs().mean()
     assert sorted(misfit.index[misfit > 3]) == gases
     assert np.allclose(V[growth], X[growth], rtol=0.05)
-    model = PEMA(net, 5).fit(X.drop(columns=gases))
+    model = PEMA(iaf, 5).fit(X.drop(columns=gases))
     assert model.explained_ >= 0.998 and "→ biomass" in model.selected_[0]
