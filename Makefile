@@ -12,8 +12,9 @@ book: .venv/.book
 lab: .venv/.lab
 	$(BIN)/jupyter lab notebooks/primer.ipynb --ServerApp.root_dir=. $(ARGS)
 
+# Two workers fill two cores, and further threads of BLAS would only spin.
 test: .venv/.test
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
