@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from emlib.report import skip_slow_import
+
+skip_slow_import()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 # A shell makes its background jobs ignore Ctrl-C, and the tests of interrupts would inherit that.
