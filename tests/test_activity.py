@@ -147,7 +147,7 @@ def test_relevance_is_the_exact_posterior_for_a_lone_mode():
         odds *= 1 - use + use * slab[0]
     means, variances, found = np.zeros((4, 1)), np.zeros((4, 1)), np.empty(1)
     data = curvature.reshape(4, 1), slope.reshape(4, 1)
-    activity_relevance._update_sites(*data, scale, chance, means, variances, found)
+    activity_relevance._update_sites(*data, scale, chance, means, variances, found, 0)
     assert found[0] == pytest.approx(odds / (1 + odds))
 
 
@@ -269,6 +269,13 @@ def test_simulations_on_the_saccharomyces_network(published, study):
     modes = load_saccharomyces().modes
     modes = modes.div(modes.abs().max(axis=1), axis=0)
     assert mean_auc(modes, study.design, 20, shuffle=True) >= 0.62
+
+
+def test_blocks_of_modes_change_nothing(study):
+    copies = pd.concat([study.modes] * 60, ignore_index=True)
+    assert len(copies) > activity_relevance.BLOCK
+    scores = ModeActivity(copies).fit(study.X).activity_.to_numpy().reshape(60, -1)
+    np.testing.assert_allclose(scores, scores[[0] * 60], 1e-6)
 
 
 def test_measured_escherichia_fluxes_are_rebuilt(user_data):

@@ -185,6 +185,20 @@ def test_objects_from_python_two_samples_and_the_callers_style(tmp_path):
     assert "put your DataFrame here" in (tmp_path / "analysis.ipynb").read_text("utf-8")
 
 
+@pytest.mark.parametrize("compare", ["dose", "batch"])
+def test_a_report_on_too_many_samples_to_name(tmp_path, compare):
+    rng = np.random.default_rng(0)
+    sheet = pd.DataFrame({"dose": np.linspace(0.1, 0.9, 60)}).rename("s{}".format)
+    sheet["batch"] = np.where(sheet["dose"] > 0.5, "late", "early")
+    X = pd.DataFrame({"up": 1, "conv": sheet["dose"], "side": 1 - sheet["dose"]})
+    X *= rng.normal(1, 0.01, X.shape)
+    emlib.analyze(BRANCH, X, tmp_path, samples=sheet, compare=compare, progress=False)
+    effects = result(tmp_path, "comparison").set_index("name")["effect"]
+    assert effects["conv"] == pytest.approx({"dose": 1, "batch": 0.41}[compare], abs=0.02)
+    figure = (tmp_path / "figures" / "pathway-use.svg").read_text("utf-8")
+    assert {"dose": "60 samples", "batch": "early"}[compare] in figure and "s59" not in figure
+
+
 def test_the_command_says_what_it_took(tmp_path, capsys, monkeypatch):
     for variable in "HOME", "USERPROFILE":
         monkeypatch.setenv(variable, str(tmp_path))

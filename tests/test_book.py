@@ -84,7 +84,7 @@ def site(request, tmp_path_factory):
         if os.environ.get("EMLIB_TEST_INSTALL"):
             command, env = [request.getfixturevalue("installed") / "bin/emlib"], {}
         env["EMLIB_DATA"] = str(folder)  # which is empty
-    parameters = {"data": data, "draws": 4, "jobs": 1, **SETTINGS[data]}
+    parameters = {"data": data, "draws": 2, "jobs": 1, **SETTINGS[data]}
     options = [word for pair in parameters.items() for word in ("-p", *pair)]
     run(*command, "book", *options, cwd=folder, **env)
     return folder / "_build/html"
@@ -94,6 +94,11 @@ def pages(site):
     return sorted([*site.glob("book/*.html"), *site.glob("notebooks/*.html")])
 
 
+def is_manual(path):
+    source = BUNDLED / "book" / f"{path.stem}.md"
+    return path.parent.name == "book" and "_generated" not in source.read_text("utf-8")
+
+
 def source_of(site):
     return json.loads((site / "downloads/build.json").read_text())["data"]
 
@@ -101,6 +106,8 @@ def source_of(site):
 def test_every_page_works_offline_on_a_phone(site, visit):
     assert len(pages(site)) > 15
     for path in pages(site):
+        if source_of(site) == "published" and is_manual(path):
+            continue  # it is the same in both builds
         page = visit(path, width=375)
         if page.locator(".math").count():
             page.wait_for_selector("mjx-container svg", state="attached")

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from emlib import plots
 from emlib.analysis.fluxes import MISFIT, USED, FluxAnalysis
@@ -14,20 +12,17 @@ from emlib.errors import counted
 from emlib.evaluation import leading_reactions
 from emlib.io.escher import write_escher
 from emlib.network.naming import conversions, element_balance, main_conversions
-from emlib.plots.style import GROUPS, PALE
-from emlib.plots.text import shorten_all
+from emlib.plots.shares import COLOURS, MOST_NAMED, stacked_shares
 from emlib.report import page
 from emlib.report.sections import text
 
 MOST_COMPONENTS = 6
 MOST_DRAWN = 12
 MOST_UNFOLDED = 3
-MOST_NAMED = 40  # samples, along an axis
 FIRM = 0.8  # the share of resamples that find a pathway again
 FEWEST_TO_RESAMPLE = 4
 POOR = 0.9  # of ‖X‖²
 FOUND = 0.05  # the false discovery rate
-_COLOURS = [*GROUPS, "#CC6677", "#555555"]
 
 
 def answer(analysis: FluxAnalysis) -> None:
@@ -40,7 +35,7 @@ def answer(analysis: FluxAnalysis) -> None:
         f"explains {_share(explained['one profile'])}."
     ]
     if len(aside := analysis.set_aside):
-        sentences.append(f"That leaves aside {_first(aside, 4)}: see the warnings.")
+        sentences.append(f"That leaves aside {page.listing(aside, 4)}: see the warnings.")
     if explained["pathways"] < POOR:
         sentences.append("The fit is poor, so take the pathways as a sketch at most.")
     sentences.append(
@@ -48,7 +43,7 @@ def answer(analysis: FluxAnalysis) -> None:
         f"{overview['share'][first]:.0%} of the flux."
     )
     if len(inferred := analysis.inferred):
-        sentences.append(f"The release of {_first(inferred, 4)} is inferred, not measured.")
+        sentences.append(f"The release of {page.listing(inferred, 4)} is inferred, not measured.")
     if len(analysis.X) < FEWEST_TO_RESAMPLE:
         sentences.append("With so few samples, other pathways may well fit too.")
     elif firm.empty:
@@ -78,8 +73,8 @@ def _differences(analysis: FluxAnalysis) -> Iterator[str]:
             for way, side in (("more", 1), ("less", -1))
             if len(names := rows["name"][(rows["kind"] == "pathway") & (rows["effect"] * side > 0)])
         ] or ["no single pathway differs clearly"]
-        others = named.get("reaction", named.get("set"))
-        also = "" if others is None else f" The flux differs most clearly in {_first(others, 4)}."
+        others = named.get("reaction", named.get("set", []))
+        also = f" The flux differs most clearly in {page.listing(others, 4)}." * bool(len(others))
         start = f"With higher {column}" if _is_covariate(analysis) else page.plain(title)
         yield f"**{start}:** {'; '.join(parts)}.{also}"
 
@@ -94,7 +89,7 @@ def _misfits(analysis: FluxAnalysis) -> str:
         return "Every measurement fits a steady state of the model."
     return (
         f"Of {analysis.X.count().sum():,} measurements, {len(wrong):,} cannot be fitted by any "
-        f"steady state, in {_first(wrong['reaction'].value_counts().index, 3)}."
+        f"steady state, in {page.listing(wrong['reaction'].value_counts().index, 3)}."
     )
 
 
@@ -114,58 +109,21 @@ def _pathways(names: Collection[str]) -> str:
     return f"pathway{'s' * (len(names) > 1)} {page.listing(map(_number, names))}"
 
 
-def _first(items: Collection[object], most: int) -> str:
-    more = [f"{len(items) - most:,} more"] * (len(items) > most)
-    return page.listing([*list(items)[:most], *more])
-
-
 def use(analysis: FluxAnalysis) -> None:
     """How much of each pathway every sample uses."""
     shares, labels = analysis.shares.fillna(0), analysis.groups
     if len(shares) > MOST_NAMED:  # too many to name, so put like beside like
         shares = shares.iloc[np.lexsort([-shares.max(axis=1), shares.to_numpy().argmax(axis=1)])]
     if labels is not None:
-        ranks = (
-            labels if _is_covariate(analysis) else pd.Series(labels.factorize()[0], labels.index)
-        )
+        groups = pd.Series(labels.factorize()[0], labels.index)
+        ranks = labels if _is_covariate(analysis) else groups
         shares = shares.loc[ranks[shares.index].sort_values(kind="stable").index]
     height = 0.8 + 0.17 * min(len(shares), MOST_NAMED - 15 * (len(shares) > MOST_NAMED))
-    height += 0.19 * min(shares.shape[1], len(_COLOURS) + 1)
+    height += 0.19 * min(shares.shape[1], len(COLOURS) + 1)
     order = "" if labels is None else f", in order of {labels.name}"
     caption = f"Each pathway's share of the flux through the measured reactions, by sample{order}."
     with page.figure(caption, size=(5.6, height), name="pathway-use") as (ax,):
-        _stack(shares, labels, ax)
-
-
-def _stack(shares: pd.DataFrame, labels: pd.Series | None, ax: Axes) -> None:
-    """A bar for each sample, divided among the pathways."""
-    rest = shares.iloc[:, len(_COLOURS) :]
-    if not rest.empty:
-        shares = shares.drop(columns=rest.columns).assign(others=rest.sum(axis=1))
-    named, rows = len(shares) <= MOST_NAMED, np.arange(len(shares))
-    ends, names = 100 * shares.cumsum(axis=1), shorten_all(shares.columns, 78)
-    for (key, end), name, colour in zip(ends.items(), names, [*_COLOURS, PALE], strict=False):
-        start = end - 100 * shares[key]
-        style: dict[str, Any] = {"color": colour, "label": name, "linewidth": 0}
-        if named:
-            ax.barh(rows, end - start, 0.85, start, **style)
-            for row in rows[(end - start > 6) & (key != "others")]:
-                light = colour in ("#88CCEE", "#DDCC77")
-                middle, ink = (start.iloc[row] + end.iloc[row]) / 2, "k" if light else "w"
-                ax.text(middle, row, _number(key), c=ink, size=7, ha="center", va="center_baseline")
-        else:
-            edges = np.column_stack([rows - 0.5, rows + 0.5]).ravel()
-            ax.fill_betweenx(edges, start.repeat(2), end.repeat(2), **style)
-    if named:
-        ax.set_yticks(rows, shorten_all(shares.index, 26), size=8)
-    elif labels is not None and not pd.api.types.is_numeric_dtype(labels):
-        places = pd.Series(rows).groupby(labels[shares.index].to_numpy())
-        ax.set_yticks(places.mean(), shorten_all(places.mean().index, 26), size=8)
-        ax.hlines(places.max() + 0.5, 0, 100, "white", linewidth=1.5)
-    else:
-        ax.set(yticks=[], ylabel=f"{len(shares):,} samples")
-    ax.set(xlim=(0, 100), ylim=(len(shares) - 0.5, -0.5), xlabel="share of the flux (%)")
-    ax.figure.legend(loc="outside lower left", frameon=False, handlelength=1)
+        stacked_shares(shares, labels, ax)
 
 
 def pathways(analysis: FluxAnalysis) -> None:
@@ -192,9 +150,8 @@ def pathways(analysis: FluxAnalysis) -> None:
         page.say(f"{_equation(made.loc[name])}. {_atoms(row)}", look="small")
         page.say(f"Most used by {use}. {_firmness(row) * (not few)}", look="small")
         caption = f"Pathway {place + 1}, drawn: the main route among {(mode != 0).sum()} reactions."
-        with page.figure(caption, name=f"pathway-{place + 1}", folded=place >= MOST_UNFOLDED) as (
-            ax,
-        ):
+        folded = place >= MOST_UNFOLDED
+        with page.figure(caption, name=f"pathway-{place + 1}", folded=folded) as (ax,):
             plots.pathway(mode, net, ax, resize=True)
     page.table(
         analysis.weights.rename(columns=_number).add_prefix("pathway "),
@@ -284,7 +241,7 @@ def fit(analysis: FluxAnalysis) -> None:
         )
     explained = (1 - (analysis.unexplained**2).sum(axis=1) / (X**2).sum(axis=1)).sort_values()
     if len(missed := explained.index[explained < POOR]):
-        page.say(f"The pathways explain less than {POOR:.0%} of {_first(missed, 6)}.")
+        page.say(f"The pathways explain less than {POOR:.0%} of {page.listing(missed, 6)}.")
     caption = "The measurements that no steady state fits, with the misfit in standard deviations."
     page.offer(wrong.set_index("sample"), caption, "misfits")
     caption = "Each sample's simplest steady state. Its unmeasured fluxes are inferred."
@@ -319,7 +276,7 @@ def components(analysis: FluxAnalysis) -> None:
         ]
         if strong:
             ways = [
-                f"**{trend}** in {_first(rows.index, 6)}"
+                f"**{trend}** in {page.listing(rows.index, 6)}"
                 for trend, rows in clear.groupby("trend", sort=False)
             ]
             sentences += [f"As it grows, flux {'; '.join(ways)}."] * bool(ways)

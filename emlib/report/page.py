@@ -95,10 +95,13 @@ def plain(text: object) -> str:
     return re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", " ".join(str(text).split()))
 
 
-def listing(items: Iterable[object]) -> str:
-    """Join items as 'a, b and c', each passed through `plain`."""
-    *most, last = [plain(item) for item in items] or ["none"]
-    return f"{', '.join(most)} and {last}" if most else last
+def listing(items: Iterable[object], most: int | None = None) -> str:
+    """Join items as 'a, b and c', each passed through `plain`. Those past `most` are counted."""
+    names = list(items)
+    if most and len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    *others, last = map(plain, names or ["none"])
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def table(

@@ -8,10 +8,11 @@ that the true prior would give it, with the other sites in place.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
-from emlib.compiled import kernel
+from emlib.compiled import in_threads, kernel
 from emlib.methods.activity.weights import Problem, times
 
 USE = 0.45
@@ -22,6 +23,7 @@ SLACK = 0.03
 # The ranking settles long before the sites do. A fixed count keeps the result smooth in the data.
 ROUNDS = 14
 DAMPING = 0.5
+BLOCK = 5_000  # modes that one thread updates at a time
 
 
 def expected_shares(problem: Problem) -> np.ndarray:
@@ -34,14 +36,15 @@ def expected_shares(problem: Problem) -> np.ndarray:
     variances = np.outer(chance * USE * scale**2, np.ones(len(span.modes)))
     seen = np.sum(span.axes**2, axis=0) @ span.mean_square
     slack = seen * (SLACK * size[:, None, None]) ** 2 * span.identity
-    relevance = np.empty(len(span.modes))
+    relevance, starts = np.empty(len(span.modes)), range(0, len(span.modes), BLOCK)
     for _ in range(ROUNDS):
         covariance = span.covariance(variances) + slack
         inverse = np.linalg.inv(information @ covariance + problem.variance * span.identity)
         fit = span.mean(means)
         dual = times(inverse, problem.pull(fit))
         curvature, slope = span.quadratic(inverse @ information), dual @ span.modes.T
-        _update_sites(curvature, slope, scale, chance, means, variances, relevance)
+        sites = curvature, slope, scale, chance, means, variances, relevance
+        list(in_threads(partial(_update_sites, *sites), starts, len(starts)))
     shares = relevance * _ceilings(problem, fit + times(covariance, dual))
     # No mode is ruled out altogether: a sample may yet need it.
     return shares / shares.max() + 1e-9
@@ -70,10 +73,11 @@ def _update_sites(
     means: np.ndarray,
     variances: np.ndarray,
     relevance: np.ndarray,
+    start: int,
 ) -> None:
-    """One round of EP, in place. Arrays are samples × modes, but `scale` and `relevance`."""
+    """One round of EP for a block of modes, in place. The tables are samples × modes."""
     work = np.empty((len(scale), 5))
-    for j in range(len(relevance)):
+    for j in range(start, min(start + BLOCK, len(relevance))):
         odds = chance / (1 - chance)
         for i in range(len(scale)):
             # What the data say of this weight t without its site: exp(shift·t − precision·t²/2).

@@ -59,11 +59,10 @@ def _find_possible(program: "_Program", possible: np.ndarray, order: np.ndarray)
         if not undecided.any():
             return
         mode = order[undecided[order].argmax()]
-        weights, prices = program.minimise(-1.0 * (np.arange(len(modes)) == mode))
+        weights, prices, worth = program.minimise(-1.0 * (np.arange(len(modes)) == mode))
         possible |= weights > NEGLIGIBLE
         # At the dual prices no mode is worth less than nothing, and no feasible mixture is worth
         # more than `most`. That bounds the weight of every mode, not just this one.
-        worth = modes @ prices
         if worth.min() > -EPSILON:
             most = np.maximum(prices * program.lower, prices * program.upper).sum()
             undecided &= NEGLIGIBLE * worth <= most + EPSILON
@@ -93,8 +92,8 @@ class _Program:
         self.held = _least(-mixture, 4 * BATCH)
         self._add_columns(self.modes[self.held], 0.0)
 
-    def minimise(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The best weights, and the dual price of each reaction."""
+    def minimise(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best weights, the dual price of each reaction, and each mode's worth at those."""
         first = 2 * len(self.lower)
         new = np.flatnonzero(costs)
         while True:
@@ -106,13 +105,13 @@ class _Program:
             self.solver.run()
             solution = self.solver.getSolution()
             prices = -np.array(solution.row_dual)
-            reduced = costs + self.modes @ prices
+            reduced = costs + (worth := self.modes @ prices)
             reduced[self.held] = 0
             new = np.flatnonzero(reduced < -EPSILON / 10)
             if not len(new):
                 weights = np.zeros(len(costs))
                 weights[self.held] = solution.col_value[first:]
-                return weights, prices
+                return weights, prices, worth
             new = new[_least(reduced[new], BATCH)]
 
     def _add_columns(self, columns: np.ndarray, cost: float) -> None:
