@@ -260,7 +260,7 @@ def _blocked(check: InputCheck, net: Network, active: pd.Series) -> Iterator[Fin
         "cannot carry flux at steady state within the model's bounds"
     )
     ends = f" Dead ends, which no reaction balances: {examples(check.dead_ends, 6)}."
-    ends *= bool(check.dead_ends)
+    ends = ends if check.dead_ends else ""
     if len(used := reasons.index[check.blocked["active"]]):
         detail += f", yet the data show flux through {examples(used)}. Is an uptake closed"
         yield "blocked reactions", "warning", f"{detail}, or a coefficient wrong?{ends}"

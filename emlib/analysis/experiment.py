@@ -71,7 +71,7 @@ class Experiment(tables.Measurements):
         """What was taken from the table: its kind, its samples, and how many ids matched."""
         table = self.table
         kind, noun = ("fluxes", "reaction") if self.kind == "flux" else (self.kind, "gene")
-        kind += ", with deviations," * (self.deviations is not None)
+        kind = kind if self.deviations is None else f"{kind}, with deviations,"
         most = 8 if table.index.map(str).str.len().max() < 30 else 3
         sentences = [
             f"Read {kind} for {counted(table, 'sample')}: {examples(table.index, most)}.",

@@ -81,7 +81,7 @@ class FluxAnalysis(Analysis):
         flipped = self._check.doubtful_signs.index
         wrong = self.misfits[~self.misfits["reaction"].isin(flipped)]
         X = self.X.drop(columns=flipped)
-        other = "other " * bool(len(flipped))
+        other = "" if flipped.empty else "other "
         if wrong.empty:
             return "fit", "ok", f"Every {other}measurement fits a steady state of the model."
         reactions, samples = (wrong[side].value_counts() for side in ("reaction", "sample"))

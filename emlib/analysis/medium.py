@@ -44,9 +44,9 @@ def describe_uptakes(changed: dict[Any, Bounds], net: Network, count: int) -> st
             f"{reaction} for {'every sample' if len(samples) == count else examples(samples, 3)}"
             for reaction, samples in samples_of.items()
         ]
-        return "; ".join(parts[:12]) + f"; and {len(parts) - 12} more" * (len(parts) > 12)
+        return "; ".join(parts[:12]) + (f"; and {len(parts) - 12} more" if parts[12:] else "")
 
-    closed = f" In their place, these were closed: {listed(users[False])}." * bool(users[False])
+    closed = f" In their place, these were closed: {listed(users[False])}." if users[False] else ""
     return (
         "Some fluxes are possible only through uptakes that the model closes, so these were "
         f"opened: {listed(users[True])}.{closed} If your medium was another, give it with "

@@ -1,7 +1,7 @@
 """Finding the row or column of a table that holds the ids."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from emlib.io.ids import Found, Lookup
 from emlib.io.numbers import is_gap, is_number
 
 ID_COLUMNS = 12  # how far to the right the ids may lie, unless they come last
+_ID_HEADING = re.compile(r"(?i)entrez|ncbi|sample|gen|id\b")
 
 Finder = Callable[[Sequence[str]], Found]
 T = TypeVar("T")
@@ -28,8 +29,9 @@ class Axis:
     found: Found
 
     def __post_init__(self) -> None:
-        size = len(self.grid.rows) if self.across else self.grid.width
-        self.fields = [n for n in range(self.index * self.across, size) if n != self.index]
+        # Above a row of ids lie only titles, but a column of ids may have samples on both sides.
+        beside = range(self.index, len(self.grid.rows)) if self.across else range(self.grid.width)
+        self.fields = [n for n in beside if n != self.index]
         self.matched = [self.labels[at] for at in self.found]
         self.numeric = not is_wordy(self.matched)  # as Entrez ids are
         self.count = len({ids[0] for ids in self.found.values()})
@@ -130,32 +132,50 @@ def counts_up(cells: Sequence[str], positions: Found) -> bool:
 
 
 def _candidates(grid: Grid, finders: Mapping[str, Finder]) -> Iterator[Axis]:
-    def match(across: bool, index: int, labels: list[str], kinds: Sequence[str]) -> Iterator[Axis]:
+    def match(across: bool, index: int, kinds: Iterable[str]) -> Iterator[Axis]:
+        labels = grid.row(index) if across else grid.column(index)
         for kind in kinds:
             if found := finders[kind](labels):
                 yield Axis(grid, kind, across, index, labels, found)
 
-    fullest = data = 0
+    for row in _rows_that_may_be_ids(grid):
+        yield from match(True, row, finders)
+    step = len(grid.rows) // 300 + 1
+    for column, some in _columns_that_may_be_ids(grid, step).items():
+        # Long columns are slow to match, so a few hundred cells show which kind is worth it.
+        kinds = [kind for kind, find in finders.items() if step == 1 or find(some)]
+        if kinds or column < 3:
+            yield from match(False, column, kinds or finders)
+
+
+def _rows_that_may_be_ids(grid: Grid) -> Iterator[int]:
+    """Any row of words, and a row of numbers unless one above could be its header.
+
+    The search ends after 20 rows of data in a run, or after 3 if the table is wide.
+    """
+    widest = rows_of_data = 0
     for row in range(min(HEADER_ROWS, len(grid.rows) - 1)):
         filled = [cell for cell in grid.row(row) if cell]
-        # Under a row as long as itself, a row of numbers is data, even where ids are numbers too.
-        if is_wordy(filled) or len(filled) > fullest + 1 or not fullest:
-            yield from match(True, row, grid.row(row), list(finders))
-        fullest = max(fullest, len(filled))
-        data = data + 1 if any(map(is_number, filled[-3:])) else 0
-        if data > 20 or (data > 3 and fullest > 100):
+        has_header = widest > 0 and len(filled) <= widest + 1  # which may leave its corner empty
+        if is_wordy(filled) or not has_header:
+            yield row
+        widest = max(widest, len(filled))
+        rows_of_data = rows_of_data + 1 if any(map(is_number, filled[-3:])) else 0
+        if rows_of_data > (3 if widest > 100 else 20):
             break
-    step = len(grid.rows) // 300 + 1
+
+
+def _columns_that_may_be_ids(grid: Grid, step: int) -> dict[int, list[str]]:
+    """Every `step`-th cell of the first columns and the last.
+
+    Counts match numeric ids by chance. So of several columns of numbers, only the first column
+    and those under a heading of ids are taken.
+    """
     columns = sorted({*range(min(ID_COLUMNS, grid.width)), grid.width - 1})
     cells = {column: list(filter(None, grid.column(column, step))) for column in columns}
     numeric = [column for column, some in cells.items() if some and not is_wordy(some)]
     top = list(map(grid.row, range(min(5, len(grid.rows)))))
-    for column, some in cells.items():
-        # Counts match numeric ids by chance, so such ids come first or under a heading of ids.
-        headed = re.search(r"(?i)entrez|ncbi|sample|gen|id\b", " ".join(row[column] for row in top))
-        if column and column in numeric and len(numeric) > 1 and not headed:
-            continue
-        # Long columns are slow to match, so a few hundred cells show which kind is worth it.
-        kinds = [kind for kind, find in finders.items() if step == 1 or find(some)]
-        if kinds or column < 3:
-            yield from match(False, column, grid.column(column), kinds or list(finders))
+    for column in numeric if len(numeric) > 1 else []:
+        if column and not _ID_HEADING.search(" ".join(row[column] for row in top)):
+            del cells[column]
+    return cells

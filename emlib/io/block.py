@@ -140,7 +140,9 @@ class Block:
         """The record that best names the fields, if any does, and its cells."""
         axis, first, ranked = self.axis, self.positions[0], []
         before = range(min(first, ID_COLUMNS if axis.across else HEADER_ROWS))
-        after = [at for at in range(first, len(axis.labels) * axis.across) if at not in axis.found]
+        # The samples' names may fill the last column, but never the last row.
+        later = range(first, len(axis.labels)) if axis.across else []
+        after = [at for at in later if at not in axis.found]
         for at in [*before, *after[-ID_COLUMNS:]]:
             cells = axis.record(at)
             names = [cells[field] for field in self.fields]

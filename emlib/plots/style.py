@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 
-from emlib.plots.text import shorten as shorten  # reports of 0.1.0 import it from here
 from emlib.plots.text import text_width
 
 INK, GREY, PALE = "#222222", "#777777", "#cfd3d8"
@@ -55,7 +54,7 @@ def line_style(name: object, points: bool = False, **changes: Any) -> dict[str, 
         "color": colour,
         "linestyle": dashes,
         "label": legend_label(name),
-        "marker": points * shape,
+        "marker": shape if points else "",
     }
     style["markerfacecolor"] = "white" if variant else "auto"
     # Other methods often coincide with PCA, which stays visible as a broad band beneath them.
@@ -85,7 +84,7 @@ def room(ax: Axes) -> np.ndarray:
 
 def legend_label(name: object) -> str:
     """Matplotlib leaves out of a legend any name that starts with an underscore."""
-    return "\N{ZERO WIDTH SPACE}" * str(name).startswith("_") + str(name)
+    return f"\N{ZERO WIDTH SPACE}{name}" if str(name).startswith("_") else str(name)
 
 
 def finish(ax: Axes, labels: dict[str, Any], legend: int = 2, **defaults: Any) -> Axes:

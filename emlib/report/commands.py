@@ -79,7 +79,7 @@ def _parameters(given: dict[str, Any]) -> str:
             ast.literal_eval(source := repr(value))
         except (ValueError, SyntaxError):
             source = f"float({str(value)!r})" if isinstance(value, float) else "..."
-        note = f"  # put your {type(value).__name__} here" * (source == "...")
+        note = f"  # put your {type(value).__name__} here" if source == "..." else ""
         return f"{start}{source}{end}{note}"
 
     options = {key: value for key, value in given.items() if repr(value) not in ("None", "'auto'")}

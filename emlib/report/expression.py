@@ -12,7 +12,6 @@ from emlib.evaluation.groups import FEWEST_ALONG_COVARIATE
 from emlib.plots.text import shorten
 from emlib.report import page, sections
 
-MOST_COMPONENTS = 6
 EACH_WAY = 8  # rows of a figure or table that rise, and again that fall
 _LOG2 = "log₂ fold change"
 
@@ -35,11 +34,11 @@ def answer(analysis: ExpressionAnalysis) -> None:
         )
     else:
         paragraphs.append(f"This is also the main pattern: component 1 {_course(analysis, 1)}")
-    page.say("\n>\n".join(f"> {paragraph}" for paragraph in paragraphs))
+    sections.headline(paragraphs)
     shown = analysis.comparisons[0] if analysis.comparisons else first
     if analysis.comparisons or not _is_noise(analysis, 1):
         _figure(analysis, shown, _clearest(shown), "answer")
-    relative = ", relative to the typical gene" * analysis.prepared.normalised
+    relative = ", relative to the typical gene" if analysis.prepared.normalised else ""
     page.say(
         f"These are changes in the amounts of transcripts or enzymes{relative}. They do not show "
         f"which reactions carry flux, or how much. {sections.text(analysis.prepared.notes[0])}",
@@ -66,14 +65,14 @@ def components(analysis: ExpressionAnalysis) -> None:
     of the variance. {sections.noise_verdict(analysis)}
     """)
     sections.sample_map(analysis)
-    for number, changes in enumerate(analysis.components[:MOST_COMPONENTS], 1):
-        weak = _is_noise(analysis, number)
-        page.say(f"### Component {number}{': no stronger than noise' * weak}")
-        if weak:
+    for number, changes in enumerate(analysis.components[: sections.MOST_COMPONENTS], 1):
+        if _is_noise(analysis, number):
+            page.say(f"### Component {number}: no stronger than noise")
             page.say(f"It holds {analysis.shares[number]:.0%} of the variance, as noise could.")
             _table(analysis, changes, folded=True)
             continue
         summary = _summary(analysis, changes, 5, "Toward its high end")
+        page.say(f"### Component {number}")
         page.say(f"It {_course(analysis, number)} {summary}")
         _details(analysis, changes, f"component-{number}", number == 1 and not analysis.comparisons)
     sections.strength(analysis)
@@ -127,7 +126,7 @@ def network(analysis: ExpressionAnalysis) -> None:
     )
     page.offer(table, "PCA and SPMFA side by side, with a random vector.", "methods")
     blocked = analysis.check.blocked.index
-    for number, loading in fit.loadings_.head(MOST_COMPONENTS).iterrows():
+    for number, loading in fit.loadings_.head(sections.MOST_COMPONENTS).iterrows():
         leading = leading_reactions(loading, analysis.net, 12)
         leading["name"] = [shorten(name, 70) for name in leading["name"]]
         leading["correlation"] = analysis.spmfa_correlations[number]
@@ -188,17 +187,16 @@ def _summary(analysis: ExpressionAnalysis, changes: Changes, most: int, lead: st
     pathways = changes.pathways[changes.pathways["change"] != ""]
     named = pathways if len(pathways) else _by_rule(analysis, changes).set_index("label")
     clauses = [
-        f"**{way}** {'most ' * (len(names) > most)}in {_first(names, most)}"
+        f"**{way}** {'most in' if len(names) > most else 'in'} {_first(names, most)}"
         for way in ("rises", "falls")
         if len(names := named.index[named["change"] == way].unique())
     ]
     if not clauses:
-        few = f" With {len(analysis.X)} samples, only a very steady change could." * (
-            len(analysis.X) < 8
-        )
-        return f"No pathway or reaction changes by more than chance allows.{few}"
+        nothing = "No pathway or reaction changes by more than chance allows."
+        few = f"With {len(analysis.X)} samples, only a very steady change could."
+        return f"{nothing} {few}" if len(analysis.X) < 8 else nothing
     sentences = [f"{lead + ', expression' if lead else 'Expression'} {'. It '.join(clauses)}."]
-    tallies = [_tally(changes.pathways, "pathway")] * (not pathways.empty)
+    tallies = [] if pathways.empty else [_tally(changes.pathways, "pathway")]
     tallies.append(_tally(changes.reactions, "reaction"))
     sentences.append(f"Beyond chance: {'; '.join(tallies)}.")
     if pathways.empty and len(changes.pathways):
@@ -239,17 +237,17 @@ def _leading(table: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("effect", ascending=False)
 
 
-def _by_rule(analysis: ExpressionAnalysis, changes: Changes) -> pd.DataFrame:
+def _by_rule(analysis: ExpressionAnalysis, changes: Changes, width: int = 60) -> pd.DataFrame:
     """The leading gene rules, each under a reaction that is not blocked if it has one."""
     table = changes.reactions
     rule = analysis.features.stands_for[table.index]
     first = rule[table["blocked"].sort_values(kind="stable").index].drop_duplicates().index
     table = table.assign(others=rule.map(rule.value_counts()) - 1)[table.index.isin(first)]
     rows = table.groupby([table["effect"] > 0, "change"]).head(2 * EACH_WAY)
-    labels = [
-        shorten(analysis.net.equation(key) if name == key else name, 60) + " (blocked)" * blocked
-        for key, name, blocked in zip(rows.index, rows["name"], rows["blocked"], strict=True)
-    ]
+    labels = []
+    for key, name, blocked in zip(rows.index, rows["name"], rows["blocked"], strict=True):
+        label = shorten(analysis.net.equation(key) if name == key else name, width)
+        labels.append(f"{label} (blocked)" if blocked else label)
     return rows.assign(label=labels)
 
 
@@ -262,18 +260,14 @@ def _ends(changes: Changes) -> str:
 
 
 def _figure(analysis: ExpressionAnalysis, changes: Changes, kind: str, name: str) -> None:
-    rows = _leading(changes.pathways if kind == "pathways" else _by_rule(analysis, changes))
-    if rows.empty:
+    pathways = kind == "pathways"
+    table = changes.pathways if pathways else _by_rule(analysis, changes, 44).set_index("label")
+    if (rows := _leading(table)).empty:
         return
-    if kind == "reactions":
-        rows.index = [
-            shorten(label.removesuffix(" (blocked)"), 44) + " (blocked)" * blocked
-            for label, blocked in zip(rows["label"], rows["blocked"], strict=True)
-        ]
     key = "Lines are 95% intervals. Filled points are beyond chance, and hollow ones are not."
     if changes.untested:
         key = "None was tested."
-    elif kind == "pathways" and changes.kind == "component":
+    elif pathways and changes.kind == "component":
         key = """Lines are 95% intervals. A filled point follows the component more closely than
         random sets of genes do, and a hollow one does not."""
     caption = f"The {kind} whose expression rises and falls most {_ends(changes)}. {key}"
@@ -289,11 +283,11 @@ def _table(analysis: ExpressionAnalysis, changes: Changes, folded: bool = False)
 
     def genes(ids: str) -> str:
         names = [labels.get(gene, gene) for gene in ids.split()]
-        return " ".join(names[:2]) + "\N{NO-BREAK SPACE}…" * (len(names) > 2)
+        return " ".join(names[:2]) + ("\N{NO-BREAK SPACE}…" if len(names) > 2 else "")
 
     table = pd.DataFrame(
         {
-            "name": rows["label"] + rows["others"].map(lambda n: f" +{n}" * (n > 0)),
+            "name": rows["label"] + rows["others"].map(lambda n: f" +{n}" if n else ""),
             "genes": rows["genes"].map(genes),
             "log₂ change": rows["effect"],
             "q": rows["q"].map(lambda q: "<0.001" if q < 0.001 else f"{q:.3f}", "ignore"),

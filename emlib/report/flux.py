@@ -13,10 +13,8 @@ from emlib.evaluation import leading_reactions
 from emlib.io.escher import write_escher
 from emlib.network.naming import conversions, element_balance, main_conversions
 from emlib.plots.shares import COLOURS, MOST_NAMED, stacked_shares
-from emlib.report import page
-from emlib.report.sections import text
+from emlib.report import page, sections
 
-MOST_COMPONENTS = 6
 MOST_DRAWN = 12
 MOST_UNFOLDED = 3
 FIRM = 0.8  # the share of resamples that find a pathway again
@@ -29,8 +27,9 @@ def answer(analysis: FluxAnalysis) -> None:
     """The result, in a few sentences."""
     overview, explained = analysis.overview, analysis.explained
     first, firm = overview.index[0], overview.index[overview["firm conversion"] >= FIRM]
+    verb = "explains" if len(overview) == 1 else "explain"
     sentences = [
-        f"**{counted(overview, 'pathway')} explain{'s' * (len(overview) == 1)} "
+        f"**{counted(overview, 'pathway')} {verb} "
         f"{_share(explained['pathways'])} of the measured fluxes**, where one average profile "
         f"explains {_share(explained['one profile'])}."
     ]
@@ -52,9 +51,10 @@ def answer(analysis: FluxAnalysis) -> None:
         which = "every pathway" if len(firm) == len(overview) else f"{_pathways(firm)} only"
         sentences.append(f"The substrates and products are firm under resampling for {which}.")
     fit = analysis.check.findings.set_index("check").loc["fit"]
-    misfits = _misfits(analysis) * (fit["status"] != "warning" and not len(aside))
-    paragraphs = [" ".join(sentences), *_differences(analysis), misfits]
-    page.say("\n>\n".join(f"> {paragraph}" for paragraph in paragraphs if paragraph))
+    paragraphs = [" ".join(sentences), *_differences(analysis)]
+    if fit["status"] != "warning" and aside.empty:  # or else a warning tells of them
+        paragraphs.append(_misfits(analysis))
+    sections.headline(paragraphs)
 
 
 def _differences(analysis: FluxAnalysis) -> Iterator[str]:
@@ -73,10 +73,11 @@ def _differences(analysis: FluxAnalysis) -> Iterator[str]:
             for way, side in (("more", 1), ("less", -1))
             if len(names := rows["name"][(rows["kind"] == "pathway") & (rows["effect"] * side > 0)])
         ] or ["no single pathway differs clearly"]
-        others = named.get("reaction", named.get("set", []))
-        also = f" The flux differs most clearly in {page.listing(others, 4)}." * bool(len(others))
         start = f"With higher {column}" if _is_covariate(analysis) else page.plain(title)
-        yield f"**{start}:** {'; '.join(parts)}.{also}"
+        paragraph = f"**{start}:** {'; '.join(parts)}."
+        if (others := named.get("reaction", named.get("set"))) is not None:
+            paragraph += f" The flux differs most clearly in {page.listing(others, 4)}."
+        yield paragraph
 
 
 def _is_covariate(analysis: FluxAnalysis) -> bool:
@@ -106,7 +107,7 @@ def _title(name: str) -> str:
 
 
 def _pathways(names: Collection[str]) -> str:
-    return f"pathway{'s' * (len(names) > 1)} {page.listing(map(_number, names))}"
+    return f"{'pathways' if len(names) > 1 else 'pathway'} {page.listing(map(_number, names))}"
 
 
 def use(analysis: FluxAnalysis) -> None:
@@ -118,7 +119,7 @@ def use(analysis: FluxAnalysis) -> None:
         groups = pd.Series(labels.factorize()[0], labels.index)
         ranks = labels if _is_covariate(analysis) else groups
         shares = shares.loc[ranks[shares.index].sort_values(kind="stable").index]
-    height = 0.8 + 0.17 * min(len(shares), MOST_NAMED - 15 * (len(shares) > MOST_NAMED))
+    height = 0.8 + 0.17 * (len(shares) if len(shares) <= MOST_NAMED else 25)
     height += 0.19 * min(shares.shape[1], len(COLOURS) + 1)
     order = "" if labels is None else f", in order of {labels.name}"
     caption = f"Each pathway's share of the flux through the measured reactions, by sample{order}."
@@ -148,7 +149,7 @@ def pathways(analysis: FluxAnalysis) -> None:
         page.say(f"### Pathway {page.plain(name)}")
         use = page.listing(f"{key} ({share:.0%})" for key, share in users.items() if share > 0.005)
         page.say(f"{_equation(made.loc[name])}. {_atoms(row)}", look="small")
-        page.say(f"Most used by {use}. {_firmness(row) * (not few)}", look="small")
+        page.say(f"Most used by {use}. {'' if few else _firmness(row)}", look="small")
         caption = f"Pathway {place + 1}, drawn: the main route among {(mode != 0).sum()} reactions."
         folded = place >= MOST_UNFOLDED
         with page.figure(caption, name=f"pathway-{place + 1}", folded=folded) as (ax,):
@@ -200,7 +201,7 @@ def differences(analysis: FluxAnalysis) -> None:
     if (table := analysis.comparison) is None:
         return
     for note in dict.fromkeys(table.attrs["notes"]):
-        page.say(f"> **⚠ Too few samples.** {text(note)}", look="warning")
+        page.say(f"> **⚠ Too few samples.** {sections.text(note)}", look="warning")
     numeric = _is_covariate(analysis)
     unit = "change for each unit" if numeric else "difference of the means"
     kinds = {
@@ -209,7 +210,7 @@ def differences(analysis: FluxAnalysis) -> None:
         "reaction": "The measured fluxes, with the model's signs",
     }
     for number, (title, rows) in enumerate(table.groupby("comparison", sort=False), 1):
-        page.say(f"### {'Along ' * numeric}{page.plain(title)}")
+        page.say(f"### Along {page.plain(title)}" if numeric else f"### {page.plain(title)}")
         for kind, part in rows.groupby("kind", sort=False):
             part = part.droplevel([0, 1]).rename_axis(kind)
             if kind == "pathway":
@@ -263,7 +264,7 @@ def write_for_escher(analysis: FluxAnalysis, folder: Path) -> dict[str, str]:
 
 def components(analysis: FluxAnalysis) -> None:
     """Each component: what it converts, and the measured fluxes that follow it."""
-    net, loadings = analysis.net, analysis.loadings.head(MOST_COMPONENTS)
+    net, loadings = analysis.net, analysis.loadings.head(sections.MOST_COMPONENTS)
     atoms = element_balance(loadings, net)
     for number, loading in loadings.iterrows():
         order = analysis.scores[number].dropna().sort_values().index
@@ -274,12 +275,12 @@ def components(analysis: FluxAnalysis) -> None:
         sentences = [
             f"Its score is highest in {page.plain(order[-1])} and lowest in {page.plain(order[0])}."
         ]
-        if strong:
+        if strong and len(clear):
             ways = [
                 f"**{trend}** in {page.listing(rows.index, 6)}"
                 for trend, rows in clear.groupby("trend", sort=False)
             ]
-            sentences += [f"As it grows, flux {'; '.join(ways)}."] * bool(ways)
+            sentences.append(f"As it grows, flux {'; '.join(ways)}.")
         page.say(" ".join(sentences))
         if balance := _atoms(atoms.loc[number]):
             page.say(balance, look="small")

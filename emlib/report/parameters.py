@@ -19,7 +19,7 @@ def _number(value: Any, low: float = -math.inf, high: float = math.inf) -> float
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        hint = " Use a decimal point, and spaces between values." * ("," in str(value))
+        hint = " Use a decimal point, and spaces between values." if "," in str(value) else ""
         raise InputError(f"{value!r} is not a number.{hint}")
     if not low <= number <= high:
         raise InputError(f"{value} is not between {low:,.12g} and {high:,.12g}.")

@@ -7,10 +7,12 @@ import pandas as pd
 import emlib
 from emlib import plots
 from emlib.analysis.base import Analysis
+from emlib.errors import counted
 from emlib.report import page
 from emlib.report.commands import as_options
 
 MOST_COLOURINGS = 4
+MOST_COMPONENTS = 6
 
 
 def text(sentences: str) -> str:
@@ -25,6 +27,11 @@ def title(analysis: Analysis) -> None:
     table = analysis.experiment.sources.get("table", "your table")
     page.say(f"# Pathways in {page.plain(table)}")
     page.say(text(analysis.experiment.summary), look="quiet")
+
+
+def headline(paragraphs: list[str]) -> None:
+    """The answer with which a report opens."""
+    page.say("\n>\n".join(f"> {paragraph}" for paragraph in paragraphs))
 
 
 def warnings(analysis: Analysis) -> None:
@@ -46,7 +53,8 @@ def sample_map(analysis: Analysis) -> None:
     """The samples on the leading components, for two methods. Offers scores and loadings."""
     name, net = next(iter(analysis.methods)), analysis.net
     scores = {key: analysis.scores_of(fit) for key, fit in list(analysis.methods.items())[:2]}
-    for number, colours in enumerate((_colourings(analysis) or [None]) * (len(analysis.X) > 2), 1):
+    colourings = _colourings(analysis) or [None]
+    for number, colours in enumerate(colourings if len(analysis.X) > 2 else [], 1):
         by = "" if colours is None else f", by {colours.name}"
         caption = f"The samples on the leading components{by}. Close samples are alike."
         with page.figure(caption, 2, name=f"samples-{number}") as axes:
@@ -107,11 +115,10 @@ def strength(analysis: Analysis) -> None:
 def variance(analysis: Analysis) -> None:
     """How much the components explain, beside PCA and beside noise."""
     name, shares = next(iter(analysis.methods)), analysis.variance["variance, all"]
-    size = analysis.n_components
     page.say(f"""
-    {name} explains {shares[name]:.0%} of the variance with {size} component{"s" * (size > 1)}.
-    PCA, which ignores the network and so shows the most to be had, explains {shares["PCA"]:.0%}.
-    {noise_verdict(analysis)}
+    {name} explains {shares[name]:.0%} of the variance with
+    {counted(analysis.loadings, "component")}. PCA, which ignores the network and so shows the most
+    to be had, explains {shares["PCA"]:.0%}. {noise_verdict(analysis)}
     """)
     strength(analysis)
     page.table(
@@ -138,7 +145,7 @@ def check(analysis: Analysis) -> None:
     }
     for caption, table in details.items():
         if len(table):
-            cut = f": the first 200 of {len(table):,}" * (len(table) > 200)
+            cut = f": the first 200 of {len(table):,}" if len(table) > 200 else ""
             page.table(table.head(200), f"{caption}{cut}.", folded=True)
     if found.imbalance.notna().any():
         imbalance = found.imbalance.rename_axis("sample").to_frame()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
+from string import ascii_lowercase
 
 import matplotlib.style
 import nbformat
@@ -100,8 +101,8 @@ def _write_figures(notebook: nbformat.NotebookNode, folder: Path) -> Iterator[st
         panels = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', data.get("text/html", ""))
         unnamed += bool(panels and not note.get("figure"))
         stem = note.get("figure") or f"figure-{unnamed}"
-        for number, panel in enumerate(panels):
-            name = f"figures/{stem}{f'-{chr(97 + number)}' * (len(panels) > 1)}.svg"
+        for letter, panel in zip(ascii_lowercase, panels, strict=False):
+            name = f"figures/{stem}-{letter}.svg" if len(panels) > 1 else f"figures/{stem}.svg"
             (folder / name).write_bytes(base64.b64decode(panel))
             yield name
 
