@@ -14,6 +14,7 @@ import pandas as pd
 import emlib
 from benchmarks.harness import Row, UnavailableError, data_folder, measure
 from emlib.datasets import bundled_model, write_example
+from emlib.network.rules import genes_in
 
 
 def command(*arguments):
@@ -60,6 +61,25 @@ def analyze_simulated():
             emlib.datasets.add_noise(X, 0.02, "proportional"), Path(folder, "core.csv")
         )
         yield analyse("e_coli_core with its modes", bundled_model("textbook"), f"{folder}/core.csv")
+
+
+def analyze_many():
+    """Far more samples than any table that the analysis was designed on."""
+    rng, coli = np.random.default_rng(12), emlib.datasets.simulate_pathways()
+    mixed = pd.DataFrame(rng.dirichlet([0.4] * 5, 300), columns=coli.modes.index) @ coli.modes
+    X = emlib.datasets.add_noise(mixed[coli.X.columns], 0.04, "proportional", rng)
+    human = data_folder("EMLIB_USER_DATA") / "human/Human-GEM.mat"
+    genes = genes_in(emlib.read_network(human).rules) + [f"other{n}" for n in range(17_000)]
+    patterns = rng.normal(0, 0.3, (300, 3)) @ rng.normal(size=(3, len(genes)))
+    counts = rng.poisson(2 ** (rng.normal(5, 2, len(genes)) + patterns))
+    gappy = X.mask(rng.random(X.shape) < 0.05)
+    for title, model, table in [
+        ("300 samples of fluxes with gaps, iJO1366", bundled_model("iJO1366"), gappy),
+        ("300 samples of RNA-seq, Human-GEM", human, pd.DataFrame(counts, columns=genes)),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            emlib.write_table(table.rename("s{}".format).T, path := Path(folder, "table.csv"))
+            yield analyse(title, model, path)
 
 
 def analyze_measured():
@@ -109,4 +129,5 @@ def published_book():
     yield Row("`emlib book --data published`", cost, "")
 
 
-CASES = [help_and_init, modes, analyze_simulated, analyze_measured, book, published_book]
+CASES = [help_and_init, modes, analyze_simulated, analyze_measured, analyze_many]
+CASES += [book, published_book]

@@ -282,10 +282,8 @@ def _model(check: InputCheck, net: Network, kind: str) -> Iterator[Finding]:
 
 def _modes(check: InputCheck, net: Network, modes: Any) -> Iterator[Finding]:
     values = np.nan_to_num(align(modes, net.reactions, "modes"), copy=False)
-    labels, tolerance = (
-        sample_labels(modes),
-        MODE_TOLERANCE * np.abs(values).max(axis=1, keepdims=True),
-    )
+    labels = sample_labels(modes)
+    tolerance = MODE_TOLERANCE * np.abs(values).max(axis=1, keepdims=True)
     excess = values @ net.stoichiometry.T
     wrong = np.abs(excess) > tolerance
     rows, columns = wrong.any(axis=1), wrong.any(axis=0)

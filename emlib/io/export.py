@@ -59,7 +59,8 @@ def _cells(frame: pd.DataFrame) -> np.ndarray:
     cells[:, ~floats] = np.frompyfunc(_cell, 1, 1)(frame.iloc[:, ~floats].to_numpy(object))
     # Formatting takes the time, and modes hold few different numbers. NaN has the code -1.
     codes, distinct = pd.factorize(frame.iloc[:, floats].to_numpy(float).ravel())
-    texts = [repr(value).removesuffix(".0") for value in (distinct + 0.0).tolist()]
+    needless = ".0" if floats.all() else ""  # beside other columns, it marks one as no count
+    texts = [repr(value).removesuffix(needless) for value in (distinct + 0.0).tolist()]
     cells[:, floats] = np.array([*texts, ""], object)[codes].reshape(len(frame), -1)
     return cells
 
