@@ -34,7 +34,7 @@ def user_data():
     return folder_from("EMLIB_USER_DATA", "ishii/, gerosa/, human/ and pema/")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -46,7 +46,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def tab(browser):
     """One offline tab, since opening another takes longer than most pages; and its problems."""
     page, problems = browser.new_page(offline=True), []
