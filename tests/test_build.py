@@ -15,7 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import emlib
 from emlib.cli import main
-from emlib.report import provenance
+from emlib.report import chapters, provenance
 from emlib.report.parameters import validate, with_values
 from emlib.report.sources import BUNDLED
 
@@ -123,6 +123,20 @@ def test_a_notebook_never_silently_keeps_its_own_noise(book, capsys):
     nbformat.write(new_notebook(cells=cells), book / "notebooks/quiet.ipynb")
     assert main(["book", "--noise", "0.1"]) == 1
     assert "quiet.ipynb would keep its own 'noise'" in capsys.readouterr().err
+
+
+def test_a_parameter_is_neither_lost_by_later_use_nor_made_by_it(book):
+    def planned(**overrides):
+        return chapters.plan(book, overrides)[1].parameters
+
+    path = book / "notebooks/quiet.ipynb"
+    write_notebook(path, "seed = 3\nruns = {}\nruns[seed] = 1")
+    assert planned() == {"seed": 3, "runs": {}}
+    nbformat.write(new_notebook(cells=[new_code_cell("table[noise] = 1")]), path)
+    assert planned(noise=[0.1]) == {}
+    nbformat.write(new_notebook(cells=[new_code_cell("trap = 'a'\ntrap = 2 * trap")]), path)
+    with pytest.raises(emlib.InputError, match="would keep its own 'trap'"):
+        planned(trap="b")
 
 
 def test_values_replace_defaults_in_the_one_cell():

@@ -11,7 +11,7 @@ from emlib.errors import InputError, examples
 from emlib.report import provenance
 from emlib.report.execute import Job, run_notebooks
 from emlib.report.output import publish
-from emlib.report.parameters import assigned, assignments, check_names, validate
+from emlib.report.parameters import assigned_names, assignments, check_names, validate
 from emlib.report.sources import notebooks_in
 
 
@@ -22,7 +22,7 @@ def plan(root: Path, overrides: dict[str, Any]) -> list[Job]:
         notebook = _read(path)
         code = [cell for cell in notebook.cells if cell.cell_type == "code"]
         tagged = [cell for cell in code if "parameters" in cell.metadata.get("tags", [])]
-        names = {name for cell in tagged or code for name in assigned(cell.source)}
+        names = {name for cell in tagged or code for name in assigned_names(cell.source)}
         if not tagged:  # a computed `data` or `lam` is just a variable
             plain = {name for cell in code for name in assignments(cell.source)}
             names &= {"noise", "seed", *plain}

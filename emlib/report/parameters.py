@@ -97,36 +97,43 @@ def check_names(given: Iterable[str], known: Iterable[str]) -> None:
             raise InputError(f"There is no parameter {name!r}. {hint}")
 
 
-def assigned(source: str) -> dict[str, ast.expr | None]:
-    """The names that a cell's own statements assign to, each with its expression if it has one."""
-    found: dict[str, ast.expr | None] = {}
+def assignments(source: str) -> dict[str, Any]:
+    """The names that a cell assigns plain values to, with those values."""
+    values = {}
     with contextlib.suppress(SyntaxError):  # running the cell reports that, with its place
         for node in ast.parse(source).body:
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                    found[name] = value
-                case ast.Assign(targets):
-                    parts = (part for target in targets for part in ast.walk(target))
-                    found |= {part.id: None for part in parts if isinstance(part, ast.Name)}
-    return found
-
-
-def assignments(source: str) -> dict[str, Any]:
-    """The names that a cell assigns plain values to, with those values."""
-    values = {}
-    for name, expression in assigned(source).items():
-        with contextlib.suppress(ValueError):
-            values[name] = ast.literal_eval(expression or "_")
+                    with contextlib.suppress(ValueError):
+                        values[name] = ast.literal_eval(value or "None")
     return values
+
+
+def assigned_names(source: str) -> set[str]:
+    """The names that a cell's own statements assign to, whatever the values."""
+    with contextlib.suppress(SyntaxError):
+        return {
+            node.id
+            for statement in ast.parse(source).body
+            if isinstance(statement, ast.Assign | ast.AnnAssign)
+            for node in ast.walk(statement)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+    return set()
 
 
 def with_values(source: str, values: dict[str, Any]) -> str:
     """A cell of parameters with these values in place of its defaults. Comments stay."""
-    lines, defaults = source.encode().splitlines(True), assignments(source)  # ast counts bytes
-    places = [(at, name) for name, at in assigned(source).items() if at and name in values]
-    for at, name in sorted(places, key=lambda place: (-place[0].lineno, -place[0].col_offset)):
-        if defaults.get(name, ...) != values[name]:
-            first, last = at.lineno - 1, at.end_lineno or at.lineno
-            head, tail = lines[first][: at.col_offset], lines[last - 1][at.end_col_offset :]
-            lines[first:last] = [head + repr(values[name]).encode() + tail]
+    lines = source.encode().splitlines(keepends=True)  # ast counts bytes
+    for node in reversed(ast.parse(source).body):
+        line = ast.unparse(node)
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                if value and name in values and assignments(line) != {name: values[name]}:
+                    first, last = value.lineno - 1, value.end_lineno or value.lineno
+                    head, tail = (
+                        lines[first][: value.col_offset],
+                        lines[last - 1][value.end_col_offset :],
+                    )
+                    lines[first:last] = [head + repr(values[name]).encode() + tail]
     return b"".join(lines).decode()
