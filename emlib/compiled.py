@@ -45,10 +45,11 @@ def kernel(function: Callable) -> Any:
     return compiled
 
 
-def in_threads(function: Callable, items: Iterable, most: int = 8) -> Iterator:
+def in_threads(function: Callable, items: Iterable, most: int = 4) -> Iterator:
     """As `map`, for work that releases the GIL. What has not begun is dropped if the caller stops.
 
     There is a thread for each core, unless the user or joblib has lowered numba's count.
+    `most` limits them, since each holds its own working memory.
     """
     count = min(most, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     with ThreadPoolExecutor(count) as pool:

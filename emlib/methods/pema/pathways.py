@@ -61,7 +61,7 @@ class PathwaySearch:
         self.pool = Pool(empty, fluxes.measured, values[order], trust[order], ways[order])
         self._visible = _UNSEEN * self._measured_share(states[states.any(axis=1)]).min(initial=1)
         seeds = states[self.pool.leading_samples()]
-        self._add(in_threads(lambda v: [e for _, e in modes_within(self._S, v)], seeds, 4))
+        self._add(in_threads(lambda v: [e for _, e in modes_within(self._S, v)], seeds))
         if not (self.pool.modes.shape[0] and self.pool.choose(1, 0)):
             raise InputError(
                 "No pathway from substrates to products fits the measurements. Check their signs, "

@@ -28,7 +28,7 @@ def stability(net: Network, pool: Pool, chosen: list[int]) -> np.ndarray:
         noisy = pool.values + left * rng.normal(size=left.shape)
         emphasis = np.sqrt(rng.exponential(size=(len(left), 1)))
         pools.append(replace(pool, values=noisy * emphasis))
-    draws = list(in_threads(lambda drawn: drawn.choose(len(chosen), _RESTARTS), pools, 4))
+    draws = list(in_threads(lambda drawn: drawn.choose(len(chosen), _RESTARTS), pools))
     places = np.unique(np.concatenate([chosen, *draws]))
     modes = pd.DataFrame(pool.modes[places].toarray(), places, net.reactions)
     conversion = _same_conversion(main_conversions(modes, net).to_numpy())

@@ -69,9 +69,9 @@ def decompose(
         raise InputError(f"V has no value for {examples(net.reactions[gaps])}. {_ADVICE}")
     S, ways = net.stoichiometry.tocsc(), directions(net, samples, bounds)
 
-    def take_apart(row: int) -> dict[bytes, tuple[float, sparse.csr_array]]:
-        (sample,), v = samples[[row]], values[row]
-        against = np.where(v > 0, ~ways[row, 0], ~ways[row, 1])
+    def take_apart(task: tuple) -> dict[bytes, tuple[float, sparse.csr_array]]:
+        sample, v, (forward, backward) = task
+        against = np.where(v > 0, ~forward, ~backward)
         if (wrong := against & (abs(v) > _EXACT * abs(v).max())).any():
             raise InputError(
                 f"Sample {sample!r} runs {examples(net.reactions[wrong])} against the bounds. "
@@ -86,7 +86,7 @@ def decompose(
             )
         return {signature(mode): (weight, sparse.csr_array(mode[None])) for weight, mode in parts}
 
-    sums = list(in_threads(take_apart, range(len(values)), 4))
+    sums = list(in_threads(take_apart, zip(samples, values, ways, strict=True)))
     found = {key: mode for parts in reversed(sums) for key, (_, mode) in parts.items()}
     weights = pd.DataFrame([{key: parts[key][0] for key in parts} for parts in sums], samples)
     weights = weights[weights.sum().sort_values(ascending=False, kind="stable").index].fillna(0.0)

@@ -88,7 +88,7 @@ class Programme:
             finally:  # or the thread may hang as it ends, on Windows
                 highspy.Highs.resetGlobalScheduler(False)
 
-        return [first, *in_threads(on_a_copy, items[1:])]
+        return [first, *in_threads(on_a_copy, items[1:], most=8)]
 
     def square_misfits(self) -> None:
         """From now on, charge for the square of a misfit, in straight pieces between `_KNOTS`."""
